@@ -1,0 +1,29 @@
+"""Size hidden populations from surveys that ask "how many people do you know who…?"."""
+
+from importlib import import_module
+from typing import Any
+
+from nsum.errors import NsumError
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `import nsum` and `nsum --help` do not pay for the scientific stack.
+_PUBLIC = {
+    "degrees": "nsum.respondent_driven",
+    "estimate": "nsum.survey",
+    "plan": "nsum.studies.planning",
+    "prevalence": "nsum.estimators",
+    "rds": "nsum.respondent_driven",
+}
+
+__all__ = ["NsumError", *_PUBLIC]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'nsum' has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

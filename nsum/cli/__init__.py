@@ -1,0 +1,61 @@
+"""The `nsum` command: argument parsing and printing only.
+
+A command's module imports the scientific stack inside its function, so that `--help` is instant.
+"""
+
+import logging
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+import nsum
+from nsum.cli import commands
+from nsum.errors import NsumError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(nsum.__version__, prog_name="nsum")
+def program() -> None:
+    """Size hidden populations from surveys that ask "how many people do you know who…?".
+
+    \b
+    Example:
+      nsum run network=sf mu=50 rho=0.02 epsilon=0.1
+    """
+
+
+for module in pkgutil.iter_modules(commands.__path__):
+    program.add_command(import_module(f"{commands.__name__}.{module.name}").command, module.name)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command. Results go to standard output; notes (`logging`) and errors to standard error."""
+    # Our parallelism is between processes, and idle BLAS threads slow every start.
+    for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(threads, "1")
+    notes = logging.getLogger("nsum")
+    notes.handlers, notes.propagate = [logging.StreamHandler()], False
+    notes.setLevel(logging.INFO)
+    try:
+        sys.exit(program.main(arguments, prog_name="nsum", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        _fail(error.format_message(), 2)
+    except click.Abort:
+        _fail("Interrupted.", 130)
+    except NsumError as error:
+        _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.", 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"error: {message}", err=True)
+    sys.exit(status)

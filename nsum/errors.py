@@ -1,0 +1,36 @@
+"""The one error that users are meant to see, and help with wording it."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+
+class NsumError(ValueError):
+    """Bad input. The message says what, where and what to do; commands print it without a traceback."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the choice nearest to `word`, or lists the choices if none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    if nearest:
+        return f'Did you mean "{by_folded[nearest[0]]}"?'
+    names = list(by_folded.values())
+    return f"Choose from {', '.join(names[:25])}{', …' if len(names) > 25 else '.'}"
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False, strict: bool = False
+) -> None:
+    """Refuse a setting that is not a finite number from `low` to `high` (ends excluded if `strict`)."""
+    fine = isinstance(value, Real) and not isinstance(value, bool)
+    fine = fine and (low < value < high if strict else low <= value <= high) and abs(value) < 1e300
+    if fine and (not whole or value == int(value)):
+        return
+    if high == math.inf:
+        span = f"above {low:,}" if strict else f"of at least {low:,}"
+    else:
+        span = f"above {low:,} and below {high:,}" if strict else f"from {low:,} to {high:,}"
+    raise NsumError(f"{name}={value} is not allowed: it must be a {'whole ' * whole}number {span}.")

@@ -1,0 +1,122 @@
+"""Order statistics of a tally: distinct values in ascending order, each with a positive frequency weight.
+
+A tally of m values is the first m columns of an array with the rows below. The two running totals have
+m + 1 entries and start at 0, so that any trimmed mean costs two searches.
+"""
+
+import math
+
+import numpy as np
+
+from nsum.arrays import Floats
+from nsum.compiled import kernel, leaf
+
+VALUE, WEIGHT, WEIGHT_BELOW, SUM_BELOW = range(4)
+
+# Guards floors and comparisons of weights against round-off.
+GUARD = 1e-9
+
+
+@kernel
+def empty_tally(capacity: int) -> Floats:
+    """Room for a tally of up to `capacity` values."""
+    return np.zeros((4, capacity + 1))
+
+
+@leaf
+def merge_sorted(values: Floats, weights: Floats, tally: Floats) -> int:
+    """Put the distinct values of a sorted array, and their total weights, in a tally. NaNs are left out."""
+    m, previous, total = 0, np.nan, 0.0
+    for i in range(values.size):
+        value = values[i]
+        if value != value:
+            break
+        fresh = value != previous
+        m += fresh
+        total = total * (not fresh) + weights[i]
+        tally[VALUE, m - 1] = value
+        tally[WEIGHT, m - 1] = total
+        previous = value
+    return m
+
+
+@leaf
+def accumulate(source: Floats, size: int, tally: Floats) -> int:
+    """Copy the values of `source` that have weight into `tally`, with running totals; return how many."""
+    m, weight_below, sum_below = np.uint64(0), 0.0, 0.0
+    for i in range(size):
+        value, weight = source[VALUE, i], source[WEIGHT, i]
+        weight_below += weight
+        sum_below += weight * value
+        following = m + np.uint64(1)
+        tally[VALUE, m] = value
+        tally[WEIGHT, m] = weight
+        tally[WEIGHT_BELOW, following] = weight_below
+        tally[SUM_BELOW, following] = sum_below
+        m += np.uint64(weight > 0)
+    return np.int64(m)  # type: ignore[return-value]
+
+
+@leaf
+def count_below(row: Floats, m: int, limit: float) -> int:
+    """How many of the first m entries of a sorted row are below `limit`: a binary search with no branch to miss."""
+    base, span = np.uint64(0), np.uint64(m)
+    while span > 1:
+        half = span >> np.uint64(1)
+        base += half * np.uint64(row[base + half - np.uint64(1)] < limit)
+        span -= half
+    return np.int64(base) + (row[base] < limit)  # type: ignore[return-value]
+
+
+@leaf
+def sum_of_lowest(tally: Floats, m: int, units: float) -> float:
+    """The sum of the lowest `units` of weight."""
+    i = max(count_below(tally[WEIGHT_BELOW], m, units) - 1, 0)
+    return tally[SUM_BELOW, i] + (units - tally[WEIGHT_BELOW, i]) * tally[VALUE, i]
+
+
+@leaf
+def trimmed_mean(tally: Floats, m: int, lower: float, upper: float) -> float:
+    """The mean after dropping ⌊n·lower⌋ units of weight from the bottom and ⌊n·upper⌋ from the top."""
+    n = tally[WEIGHT_BELOW, m]
+    start, stop = math.floor(n * lower + GUARD), n - math.floor(n * upper + GUARD)
+    return (sum_of_lowest(tally, m, stop) - sum_of_lowest(tally, m, float(start))) / (stop - start)
+
+
+@leaf
+def tail_means(tally: Floats, m: int, share: float) -> tuple[float, float]:
+    """The means of the lowest and of the highest max(1, ⌊n·share⌋) units of weight."""
+    n = tally[WEIGHT_BELOW, m]
+    units = min(n, max(1.0, math.floor(n * share + GUARD)))
+    highest = tally[SUM_BELOW, m] - sum_of_lowest(tally, m, n - units)
+    return sum_of_lowest(tally, m, units) / units, highest / units
+
+
+@leaf
+def median(tally: Floats, m: int) -> float:
+    """The middle value, or the mean of two where half of the weight ends exactly between them."""
+    half = tally[WEIGHT_BELOW, m] / 2
+    i = count_below(tally[WEIGHT_BELOW], m, half * (1 - 1e-12)) - 1
+    if tally[WEIGHT_BELOW, i + 1] > half * (1 + 1e-12):
+        return tally[VALUE, i]
+    return (tally[VALUE, i] + tally[VALUE, i + 1]) / 2
+
+
+@leaf
+def median_deviation(tally: Floats, m: int, centre: float) -> float:
+    """The median distance from `centre`, by walking outwards until half of the weight is passed."""
+    half = tally[WEIGHT_BELOW, m] / 2
+    right = count_below(tally[VALUE], m, centre)
+    left, passed, first = right - 1, 0.0, -1.0
+    while True:
+        to_left = centre - tally[VALUE, left] if left >= 0 else np.inf
+        to_right = tally[VALUE, right] - centre if right < m else np.inf
+        go_left = to_left < to_right
+        distance = min(to_left, to_right)
+        passed += tally[WEIGHT, left if go_left else right]
+        left -= go_left
+        right += not go_left
+        if passed >= half * (1 - 1e-12):
+            first = distance if first < 0 else first
+            if passed > half * (1 + 1e-12):
+                return (first + distance) / 2

@@ -1,0 +1,1 @@
+"""Respondent-driven sampling: recruitment trees, estimators and the latent-degree model."""

@@ -1,0 +1,1 @@
+"""Networks, hidden groups and answers."""

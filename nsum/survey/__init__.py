@@ -1,0 +1,1 @@
+"""Real answers: their audit, degrees and intervals."""

@@ -1,0 +1,1 @@
+"""Users' tables: reading files, finding columns and turning cells into numbers."""

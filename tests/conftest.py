@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+
+# Seeded and quick by default; `pytest --hypothesis-profile=long` searches afresh, for far longer.
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=3000)
+settings.load_profile("quick")
+
+
+def need(available, reason):
+    """Skip a test whose outside requirement is absent. In CI that is a failure."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Other people's data, which is not part of the repository."""
+    folder = Path(os.environ.get("NSUM_TEST_DATA", ROOT.parent / "shared" / "data"))
+    need(folder.is_dir(), f"the third-party data is not in {folder}; NSUM_TEST_DATA names its folder")
+    return folder
+
+
+@pytest.fixture
+def nsum_command(tmp_path):
+    """Run `nsum ARGUMENTS` as a process in an empty folder, and check its exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "nsum", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300, **options)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
