@@ -1,1 +1,22 @@
 """Users' tables: reading files, finding columns and turning cells into numbers."""
+
+from nsum.tables.cells import NOT_AVAILABLE, quoted
+from nsum.tables.networks import read_edges, read_node_labels
+from nsum.tables.reading import Source, read_table
+from nsum.tables.table import Table
+from nsum.tables.writing import for_reading, percentage, rounded, to_csv, write_text
+
+__all__ = [
+    "NOT_AVAILABLE",
+    "Source",
+    "Table",
+    "for_reading",
+    "percentage",
+    "quoted",
+    "read_edges",
+    "read_node_labels",
+    "read_table",
+    "rounded",
+    "to_csv",
+    "write_text",
+]

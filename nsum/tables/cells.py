@@ -1,0 +1,67 @@
+"""What one cell holds: nothing, a number or a label."""
+
+import math
+import re
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Cells = NDArray[Any]
+
+NOT_AVAILABLE = ("na", "n/a", "#n/a", "nan", "null", ".")
+"""What R, Stata, databases and spreadsheets write for a missing value."""
+
+LARGEST = 1e15
+
+_SPACES = " \u00a0\u202f'’"
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}{_SPACES}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][-+]?\d+)?"
+    )
+    for mark, grouping in (".,", ",.")
+}
+_PLAIN = {
+    mark: str.maketrans({mark: ".", "−": "-"} | dict.fromkeys(grouping + _SPACES))
+    for mark, grouping in (".,", ",.")
+}
+_WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
+
+
+def as_number(cell: Any, decimal_mark: str) -> float:
+    """The number in a cell, or NaN. Dates and truth values are not numbers."""
+    if isinstance(cell, str):
+        text = cell.strip()
+        return (
+            float(text.translate(_PLAIN[decimal_mark])) if _NUMBER[decimal_mark].fullmatch(text) else math.nan
+        )
+    if isinstance(cell, Real) and not isinstance(cell, bool):
+        return float(cell) if abs(cell) < 1e300 else math.inf  # type: ignore[operator]
+    return as_number(str(cell), ".")
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a cell reads as a number with either decimal mark."""
+    return any(not math.isnan(as_number(cell, mark)) for mark in ".,")
+
+
+def as_label(cell: Any) -> str:
+    """A cell as text, empty if it is blank. A whole number has one spelling, so that 7 and 7.0 are equal."""
+    if isinstance(cell, float | np.floating):
+        return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
+    text = "" if cell is None else str(cell).strip()
+    whole = text.endswith("0") and _WHOLE_WITH_ZEROS.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def printable(text: str) -> str:
+    """Text on one line, with none of the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def quoted(cell: Any) -> str:
+    """A cell or a header as a message shows it: in quotes, on one line and not too long."""
+    text = printable(as_label(cell)[:81])
+    return f'"{text if len(text) <= 80 else text[:79] + "…"}"'
