@@ -1,0 +1,69 @@
+"""Options that several commands share, so that they have one name and one meaning."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from nsum.errors import NsumError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+"""The type of an argument that names a file."""
+
+
+class Population(click.ParamType):
+    """A number of people, as 10000000, 10,000,000 or 1e7."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        first, *groups = str(value).split(",")
+        try:
+            if all(len(group) == 3 for group in groups) and float(first + "".join(groups)).is_integer():
+                return int(float(first + "".join(groups)))
+        except ValueError:
+            pass
+        self.fail(f'"{value}" is not a whole number of people, such as 250000 or 2.5e5.', param, ctx)
+
+
+def result_options(command: F) -> F:
+    """`--format`, `--report` and `--seed`. A command receives `output_format`, `report` and `seed`."""
+    formats = click.Choice(["table", "csv", "json"], case_sensitive=False)
+    for option in (
+        click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed [0]."),
+        click.option(
+            "--report", type=FILE, metavar="PAGE.html", help="Also write a page that works offline."
+        ),
+        click.option(
+            "--format", "output_format", type=formats, default="table", help="How to print [table]."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def list_option(*names: str, **settings: Any) -> Callable[[F], F]:
+    """An option that takes a comma list or is repeated. The command receives one flat list.
+
+    For columns use `multiple=True` and `Table.find_all` instead, since a header may have commas in it.
+    """
+
+    def flatten(_context: click.Context, _option: click.Parameter, values: Iterable[str]) -> list[str]:
+        return [part.strip() for value in values for part in value.split(",") if part.strip()]
+
+    return click.option(*names, multiple=True, callback=flatten, **settings)
+
+
+def check_destination(path: Path | None, *inputs: Path | None, suffix: str = ".html") -> None:
+    """Before any work, refuse a file to write that cannot be written or would replace the user's data."""
+    if path is None:
+        return
+    if any(source and source.exists() and path.exists() and path.samefile(source) for source in inputs):
+        raise NsumError(f"{path} is one of the input files, and would be overwritten. Choose another name.")
+    if path.suffix.lower() not in (suffix, suffix[:4]):
+        raise NsumError(f"{path} must end in {suffix}.")
+    if not path.parent.is_dir():
+        raise NsumError(f"{path} cannot be written: there is no folder {path.parent}.")
