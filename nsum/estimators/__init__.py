@@ -4,6 +4,7 @@ from nsum.estimators.checked import as_frequencies, prevalence
 from nsum.estimators.location import Constants
 from nsum.estimators.methods import (
     METHODS,
+    MIXTURE,
     PAPER_METHODS,
     FunctionMethod,
     LocationMethod,
@@ -13,18 +14,25 @@ from nsum.estimators.methods import (
     find_methods,
     replace_first,
 )
+from nsum.estimators.mixture import MixtureFit, fit_mixture
+from nsum.estimators.mixture_respondents import JointFit, fit_mixtures
 
 __all__ = [
     "METHODS",
+    "MIXTURE",
     "PAPER_METHODS",
     "Constants",
     "FunctionMethod",
+    "JointFit",
     "LocationMethod",
     "Method",
+    "MixtureFit",
     "as_frequencies",
     "estimate_batch",
     "estimate_replacing",
     "find_methods",
+    "fit_mixture",
+    "fit_mixtures",
     "prevalence",
     "replace_first",
 ]

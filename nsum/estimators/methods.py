@@ -16,6 +16,7 @@ from nsum.estimators.location import (
     locate_sorted,
     recipe,
 )
+from nsum.estimators.mixture import mixture
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ PAPER_METHODS = tuple(
     for form in ("MoR", "RoS")
     for location, name in enumerate(LOCATIONS)
 )
+MIXTURE = FunctionMethod("Mixture", mixture)
 METHODS: dict[str, Method] = {method.name: method for method in PAPER_METHODS}
+METHODS[MIXTURE.name] = MIXTURE
 
 PAPER_CONSTANTS = Constants()
 

@@ -1,0 +1,162 @@
+"""`Mixture`: the prevalence among honest answers, when an unknown share of the answers is spoiled."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nsum.arrays import Bools, Floats
+from nsum.estimators.mixture_likelihood import HONEST, TOTAL
+from nsum.estimators.mixture_model import Answers, Reading, distinct_answers, precision, read
+
+
+@dataclass(frozen=True)
+class MixtureFit:
+    """The fit of one question. Arrays have one entry for each row that was passed in.
+
+    With no usable answer, or no degree above 0, every number is NaN.
+    """
+
+    prevalence: float
+    spoiled: Floats
+    """Each answer's probability of being spoiled: 1 above a reported degree; NaN if missing or weightless."""
+    spoiled_share: float
+    """The weighted mean of `spoiled`."""
+    influence: Floats
+    """Each row's linearised contribution to the estimate's error, weight included; 0 for a row not used.
+    The sampling variance is the design's variance of the plain total of these values."""
+    model_variance: float
+    """The variance between readings of the spoiled answers that fit about equally well."""
+    contacts: float
+    """The effective number of contacts behind the estimate, were they all independent."""
+    converged: bool
+
+    def interval(self, variance: float | None = None, freedom: float | None = None) -> tuple[float, float]:
+        """The 95% interval: Wilson's, on the effective sample size. It has an upper bound even at 0.
+
+        Args:
+            variance: The variance of the total of `influence` under a design with clusters or strata.
+                By default rows are independent, with their weights as sampling weights.
+            freedom: The degrees of freedom of `variance`: clusters less strata.
+        """
+        from scipy.special import stdtrit  # Slow to import, and only intervals need it.
+
+        p, rows = self.prevalence, int(np.isfinite(self.spoiled).sum())
+        freedom = rows - 1 if freedom is None else freedom
+        if math.isnan(p) or freedom < 1:
+            return (p, p) if math.isnan(p) else (0.0, 1.0)
+        if variance is None:
+            variance = float(self.influence @ self.influence) * rows / (rows - 1)
+        variance += self.model_variance
+        size = min(self.contacts, p * (1 - p) / variance) if variance > 0 and 0 < p < 1 else self.contacts
+        pull = float(stdtrit(freedom, 0.975)) ** 2 / size
+        centre, half = p + pull / 2, math.sqrt(pull * (p * (1 - p) + pull / 4))
+        return min(p * p / (centre + half), p), max(min((centre + half) / (1 + pull), 1.0), p)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The readings of a question, each with its credence and its estimate. Arrays cover the `used` pairs."""
+
+    answers: Answers
+    used: Bools
+    weights: Floats
+    readings: list[Reading]
+    credence: list[float]
+    precisions: list[Floats]
+    estimates: list[float]
+
+    @property
+    def prevalence(self) -> float:
+        """The readings' estimates, averaged by their credence."""
+        if not self.readings:
+            return math.nan
+        return min(sum(c * e for c, e in zip(self.credence, self.estimates, strict=True)), 1.0)
+
+    def by_row(self, values: list[Floats], unused: float) -> Floats:
+        """Average a quantity of the pairs over the readings, and hand it to the rows."""
+        of_pair = np.full(len(self.used), unused)
+        of_pair[self.used] = np.dot(self.credence, values) if values else unused
+        return of_pair[self.answers.pair_of_row]
+
+    def densities(self) -> Floats:
+        """The probability of each used pair from an honest respondent, and from any."""
+        return np.average([r.rows[[HONEST, TOTAL]] for r in self.readings], axis=0, weights=self.credence)
+
+
+def judge(answers: Answers, weights: Floats | None) -> Verdict:
+    """Fit the readings of a question, given each row's frequency weight."""
+    tally = answers.tally(weights)
+    used = tally > 0
+    y, d, tally = answers.y[used], answers.d[used], tally[used]
+    if not d.any():
+        return Verdict(answers, used, tally, [], [], [], [])
+    readings = read(y, d, tally, answers.estimated)
+    best = max(reading.evidence for reading in readings)
+    odds = [math.exp(reading.evidence - best) for reading in readings]
+    precisions = [precision(reading, d, tally, answers.estimated) for reading in readings]
+    counted = [tally * (r.honest + 1e-200) * p for r, p in zip(readings, precisions, strict=True)]
+    estimates = [float(c @ y / (c @ d)) for c in counted]
+    return Verdict(answers, used, tally, readings, [o / sum(odds) for o in odds], precisions, estimates)
+
+
+def describe(verdict: Verdict, weights: Floats) -> MixtureFit:
+    """Spell a verdict out for the rows, which have these weights."""
+    answers, prevalence = verdict.answers, verdict.prevalence
+    if not verdict.readings:
+        return MixtureFit(np.nan, np.full(len(weights), np.nan), np.nan, 0 * weights, np.nan, np.nan, True)
+    y, d = answers.y[verdict.used], answers.d[verdict.used]
+    influences, parts = [], []
+    for reading, each, estimate in zip(verdict.readings, verdict.precisions, verdict.estimates, strict=True):
+        each = each / ((verdict.weights * (reading.honest + 1e-200) * each) @ d)
+        influences.append(reading.influence(verdict.weights, each * (y - estimate * d)))
+        parts.append(((reading.honest + 1e-200) * each) ** 2 * d)
+    spoiled = np.clip(1 - verdict.by_row([reading.honest for reading in verdict.readings], np.nan), 0, 1)
+    # What is left has weight but was not used: more than the reported degree, or nobody out of nobody.
+    left = np.isnan(spoiled) & np.isfinite(answers.y + answers.d)[answers.pair_of_row]
+    spoiled[left] = (answers.y > answers.d)[answers.pair_of_row[left]]
+    spoiled[weights == 0] = np.nan
+    return MixtureFit(
+        prevalence=prevalence,
+        spoiled=spoiled,
+        spoiled_share=weighted_share(spoiled, weights),
+        influence=weights * verdict.by_row(influences, 0.0),
+        model_variance=float(np.dot(verdict.credence, (np.minimum(verdict.estimates, 1) - prevalence) ** 2)),
+        contacts=float(1 / (weights**2 @ verdict.by_row(parts, 0.0))),
+        converged=all(reading.converged for reading in verdict.readings),
+    )
+
+
+def weighted_share(probabilities: Floats, weights: Floats) -> float:
+    """The weighted mean of the probabilities that are not NaN."""
+    known = np.isfinite(probabilities)
+    return float(np.average(probabilities[known], weights=weights[known])) if known.any() else math.nan
+
+
+def fit_mixture(
+    y: Floats, d: Floats, weights: Floats | None = None, *, estimated_degrees: bool | None = None
+) -> MixtureFit:
+    """Fit the mixture model to one question. Nothing is checked or rescaled, and row order does not matter.
+
+    Args:
+        y: Each respondent's answer, 0 or more. NaN is a missing answer.
+        d: Each respondent's degree, 0 or more, or NaN.
+        weights: Frequency weights; `as_frequencies` makes them from survey weights.
+        estimated_degrees: Whether degrees were estimated, so that one may be 0 or below its answer with
+            nobody at fault. By default they count as estimated if any is not a whole number.
+
+    >>> fit = fit_mixture(np.array([0.0, 1, 2, 1] * 25 + [20]), np.full(101, 20.0))
+    >>> round(fit.prevalence, 3), fit.spoiled[-2:].round(2).tolist()
+    (0.05, [0.0, 1.0])
+    """
+    weights = np.ones(len(y)) if weights is None else weights
+    return describe(judge(distinct_answers(y, d, estimated_degrees), weights), weights)
+
+
+def mixture(y: Floats, d: Floats, weights: Floats | None, estimated_degrees: bool | None = None) -> Floats:
+    """The estimate for each row of a batch, as `estimate_batch` lays it out. See `fit_mixture`."""
+    if weights is not None and len(y) == len(d) == 1:
+        answers = distinct_answers(y[0], d[0], estimated_degrees)
+        return np.array([judge(answers, row).prevalence for row in weights])
+    surveys = zip(*np.broadcast_arrays(y, d, 1.0 if weights is None else weights), strict=True)
+    return np.array([judge(distinct_answers(a, b, estimated_degrees), w).prevalence for a, b, w in surveys])
