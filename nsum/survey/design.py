@@ -1,0 +1,119 @@
+"""Strata and clusters, and the rescaled (Rao–Wu) bootstrap that respects them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nsum.arrays import Bools, Floats, Ints
+from nsum.compiled import kernel
+
+
+@dataclass(frozen=True)
+class Design:
+    """How rows were sampled. Some of a survey's rows keep the whole survey's `sizes`, as a subgroup must."""
+
+    stratum: Ints
+    """Each row's stratum, from 0."""
+    cluster: Ints | None
+    """Each row's cluster, numbered across strata. None makes each row a cluster."""
+    sizes: Ints
+    """The number of clusters in each stratum."""
+
+    def of_rows(self, rows: Ints | Bools) -> "Design":
+        """The design of some rows."""
+        return Design(self.stratum[rows], None if self.cluster is None else self.cluster[rows], self.sizes)
+
+
+def simple_design(rows: int) -> Design:
+    """Rows sampled one by one."""
+    return Design(np.zeros(rows, dtype=np.int64), None, np.array([rows]))
+
+
+def make_design(stratum: Ints, cluster: Ints | None) -> tuple[Design, Ints]:
+    """The design with these codes, and the strata that had to be merged because they have one cluster.
+
+    Clusters nest in strata: one code in two strata is two clusters. Lone strata are merged with each other,
+    or with the smallest other stratum if there is just one, which errs toward wider intervals.
+    """
+    if cluster is None:
+        sizes = np.bincount(stratum)
+    else:
+        pairs = stratum * (cluster.max() + 1) + cluster
+        _, first, cluster = np.unique(pairs, return_index=True, return_inverse=True)
+        sizes = np.bincount(stratum[first])
+    lone = np.flatnonzero(sizes == 1) if len(sizes) > 1 else np.arange(0)
+    merged = np.argsort(sizes, kind="stable")[: max(len(lone), 2)] if len(lone) else lone
+    into = np.arange(len(sizes))
+    into[merged] = merged[:1]
+    into = np.unique(into, return_inverse=True)[1]
+    return Design(into[stratum], cluster, np.bincount(into, sizes).astype(np.int64)), merged
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """The clusters that some rows fall in, in order of stratum."""
+
+    of_row: Ints
+    present: Ints
+    """How many of them each stratum has; the strata with none are left out."""
+    sizes: Ints
+    """How many clusters those strata have in the whole survey."""
+
+    @property
+    def count(self) -> int:
+        """The number of clusters."""
+        return int(self.present.sum())
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom of a variance: clusters less strata, and 0 only for a single cluster."""
+        return max(self.count - len(self.present), min(self.count - 1, 1))
+
+    def totals(self, values: Floats) -> Floats:
+        """Each cluster's sum of a value of the rows."""
+        return np.bincount(self.of_row, values, self.count).astype(float, copy=False)
+
+    def variance(self, totals: Floats) -> float:
+        """The sampling variance of the sum of `totals`, with clusters drawn with replacement."""
+        starts = self.present.cumsum() - self.present
+        sums, squares = np.add.reduceat(totals, starts), np.add.reduceat(totals**2, starts)
+        return max(
+            float((squares - sums**2 / self.sizes) @ (self.sizes / np.maximum(self.sizes - 1, 1))), 0.0
+        )
+
+    def resample(self, replicates: int, rng: np.random.Generator) -> Iterator[Floats]:
+        """Blocks of shape (replicates, clusters): what the bootstrap multiplies the weights by."""
+        step = max(1, 2**17 // len(self.of_row))
+        for start in range(0, replicates, step):
+            # Of a stratum's m − 1 draws, only those that land on a cluster that is present are made.
+            shape = (min(step, replicates - start), len(self.sizes))
+            draws = np.empty(shape, dtype=np.int64)
+            whole = (self.present == self.sizes).all()
+            draws[:] = (
+                self.sizes - 1 if whole else rng.binomial(self.sizes - 1, self.present / self.sizes, shape)
+            )
+            yield _tally(rng.random(draws.sum()), draws, self.present, self.sizes / (self.sizes - 1))
+
+
+def find_clusters(design: Design) -> Clusters:
+    """The clusters of rows that are sorted by stratum and then by cluster."""
+    fresh = np.ones(len(design.stratum), dtype=bool)
+    if design.cluster is not None:
+        fresh[1:] = design.cluster[1:] != design.cluster[:-1]
+    present = np.bincount(design.stratum[fresh], minlength=len(design.sizes))
+    return Clusters(fresh.cumsum() - 1, present[present > 0], design.sizes[present > 0])
+
+
+@kernel
+def _tally(uniforms: Floats, draws: Ints, present: Ints, worth: Floats) -> Floats:
+    """Make `draws[replicate, stratum]` draws among each stratum's clusters, and add up their worth."""
+    factors, used = np.zeros((len(draws), present.sum())), 0
+    for replicate in range(len(draws)):
+        first = 0
+        for stratum in range(len(present)):
+            row, clusters, each = factors[replicate, first:], present[stratum], worth[stratum]
+            for uniform in uniforms[used : used + draws[replicate, stratum]]:
+                row[np.uint64(uniform * clusters)] += each
+            first, used = first + clusters, used + draws[replicate, stratum]
+    return factors

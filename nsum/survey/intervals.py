@@ -1,0 +1,145 @@
+"""95% intervals for any estimator, on arrays. `nsum estimate` and a sweep's coverage both come from here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nsum.arrays import Floats, Ints
+from nsum.compiled import kernel
+from nsum.estimators import Constants, LocationMethod, Method, as_frequencies, estimate_batch
+from nsum.estimators.location import MEAN
+from nsum.estimators.methods import PAPER_CONSTANTS
+from nsum.estimators.mixture import MixtureFit, fit_mixture
+from nsum.survey.design import Clusters, Design, find_clusters, simple_design
+from nsum.survey.ratios import as_ratio
+
+REPLICATES = 1000
+MIXTURE = "Mixture"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One question's usable answers, in an order that does not depend on the order of the rows."""
+
+    y: Floats
+    d: Floats
+    weights: Floats
+    """Frequencies: they sum to the number of answers."""
+    clusters: Clusters
+    order: Ints
+    """Where each answer stood in the arrays that were given."""
+
+
+def make_sample(y: Floats, d: Floats, weights: Floats, design: Design) -> Sample:
+    """Sort at least one answer, with weights above 0, by stratum, cluster and value."""
+    clusters = () if design.cluster is None else (design.cluster,)
+    order = np.lexsort((weights, y, d, *clusters, design.stratum))
+    frequencies = as_frequencies(weights[order])
+    return Sample(y[order], d[order], frequencies, find_clusters(design.of_rows(order)), order)
+
+
+def confidence_intervals(
+    y: Floats,
+    d: Floats,
+    methods: Sequence[Method],
+    rng: np.random.Generator,
+    *,
+    replicates: int = REPLICATES,
+    constants: Constants = PAPER_CONSTANTS,
+    weights: Floats | None = None,
+    design: Design | None = None,
+) -> tuple[Floats, Floats]:
+    """The lower and upper ends of each method's default 95% interval for one survey. Nothing is checked.
+
+    Both are NaN where there is no interval: the estimate is undefined, or has stuck on one tied value.
+    """
+    sample = make_sample(
+        y, d, np.ones(len(y)) if weights is None else weights, design or simple_design(len(y))
+    )
+    lower, upper = sample_intervals(sample, methods, rng, replicates, constants).T
+    return lower, upper
+
+
+def is_classical(method: Method) -> bool:
+    """Whether a method is MoR or RoS."""
+    return isinstance(method, LocationMethod) and method.location == MEAN
+
+
+def sample_intervals(
+    sample: Sample,
+    methods: Sequence[Method],
+    rng: np.random.Generator,
+    replicates: int,
+    constants: Constants,
+    *,
+    percentile: bool = False,
+    fit: MixtureFit | None = None,
+    advance: Callable[[int], object] = int,
+) -> Floats:
+    """Each method's two ends: bootstrap-t for MoR and RoS, Mixture's own, and percentile for the rest.
+
+    A degree estimated from known groups depends on its own row alone, so resampling rows re-estimates it.
+
+    Args:
+        percentile: Give MoR and RoS the percentile interval too.
+        fit: The mixture's fit to the sample, if it has been made.
+        advance: Told of each block of replicates as it is done.
+    """
+    y, d, weights, clusters = sample.y, sample.d, sample.weights, sample.clusters
+    out = np.full((len(methods), 2), np.nan)
+    if not d.any():
+        return out
+    ratios = {i: as_ratio(m.name, y, d, weights, clusters) for i, m in enumerate(methods) if is_classical(m)}
+    others = [i for i, method in enumerate(methods) if i not in ratios and method.name != MIXTURE]
+    if others and (not y.any() or (y == d).all()):
+        # Every replicate would be the same, so all that can be said is what the count of contacts says.
+        out[others], others = as_ratio("RoS", y, d, weights, clusters).bounds(), []
+    sums = {i: np.zeros((replicates, 5)) for i in ratios}
+    estimates = np.full((replicates, len(others)), np.nan)
+    if (ratios or others) and clusters.count > 1:
+        reestimate, done = _reestimator(sample, [methods[i] for i in others], constants), 0
+        for factors in clusters.resample(replicates, rng):
+            block = slice(done, done := done + len(factors))
+            for i, ratio in ratios.items():
+                sums[i][block] = factors @ ratio.terms
+            estimates[block] = reestimate(factors)
+            advance(len(factors))
+    for i, ratio in ratios.items():
+        out[i] = ratio.percentile(sums[i]) if percentile else ratio.studentized(sums[i])
+    for i, column in zip(others, estimates.T, strict=True):
+        out[i] = _middle(column[~np.isnan(column)])
+    for i, method in enumerate(methods):
+        if method.name == MIXTURE:
+            fit = fit or fit_mixture(y, d, weights)
+            out[i] = fit.interval(clusters.variance(clusters.totals(fit.influence)), clusters.freedom)
+    return out
+
+
+def _reestimator(sample: Sample, methods: list[Method], constants: Constants) -> Callable[[Floats], Floats]:
+    """A function from a block of bootstrap factors to the methods' estimates. Equal answers are pooled."""
+    if not methods:
+        return lambda factors: np.empty((len(factors), 0))
+    pairs, pair_of_row = np.unique(sample.d + 1j * sample.y, return_inverse=True)
+    y, d = pairs.imag[None].copy(), pairs.real[None].copy()
+
+    def reestimate(factors: Floats) -> Floats:
+        weights = _pool(factors, sample.clusters.of_row, sample.weights, pair_of_row, len(pairs))
+        return estimate_batch(y, d, weights, methods, constants)
+
+    return reestimate
+
+
+@kernel
+def _pool(factors: Floats, cluster_of_row: Ints, weights: Floats, pair_of_row: Ints, pairs: int) -> Floats:
+    pooled = np.zeros((len(factors), pairs))
+    for replicate in range(len(factors)):
+        for row in range(len(weights)):
+            pooled[replicate, pair_of_row[row]] += weights[row] * factors[replicate, cluster_of_row[row]]
+    return pooled
+
+
+def _middle(estimates: Floats) -> tuple[float, float]:
+    """The percentile interval. One of no width says only that the estimator is stuck on a tied value."""
+    lower, upper = np.quantile(estimates, [0.025, 0.975]) if estimates.size else (0.0, 0.0)
+    return (lower, upper) if upper - lower > 1e-9 * upper + 1e-15 else (np.nan, np.nan)
