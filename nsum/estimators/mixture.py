@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nsum.arrays import Bools, Floats
-from nsum.estimators.mixture_likelihood import HONEST, TOTAL
-from nsum.estimators.mixture_model import Answers, Reading, distinct_answers, precision, read
+from nsum.arrays import Floats
+from nsum.estimators.mixture_verdict import Verdict, distinct_pairs, judge
 
 
 @dataclass(frozen=True)
@@ -54,75 +53,29 @@ class MixtureFit:
         return min(p * p / (centre + half), p), max(min((centre + half) / (1 + pull), 1.0), p)
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """The readings of a question, each with its credence and its estimate. Arrays cover the `used` pairs."""
-
-    answers: Answers
-    used: Bools
-    weights: Floats
-    readings: list[Reading]
-    credence: list[float]
-    precisions: list[Floats]
-    estimates: list[float]
-
-    @property
-    def prevalence(self) -> float:
-        """The readings' estimates, averaged by their credence."""
-        if not self.readings:
-            return math.nan
-        return min(sum(c * e for c, e in zip(self.credence, self.estimates, strict=True)), 1.0)
-
-    def by_row(self, values: list[Floats], unused: float) -> Floats:
-        """Average a quantity of the pairs over the readings, and hand it to the rows."""
-        of_pair = np.full(len(self.used), unused)
-        of_pair[self.used] = np.dot(self.credence, values) if values else unused
-        return of_pair[self.answers.pair_of_row]
-
-    def densities(self) -> Floats:
-        """The probability of each used pair from an honest respondent, and from any."""
-        return np.average([r.rows[[HONEST, TOTAL]] for r in self.readings], axis=0, weights=self.credence)
-
-
-def judge(answers: Answers, weights: Floats | None) -> Verdict:
-    """Fit the readings of a question, given each row's frequency weight."""
-    tally = answers.tally(weights)
-    used = tally > 0
-    y, d, tally = answers.y[used], answers.d[used], tally[used]
-    if not d.any():
-        return Verdict(answers, used, tally, [], [], [], [])
-    readings = read(y, d, tally, answers.estimated)
-    best = max(reading.evidence for reading in readings)
-    odds = [math.exp(reading.evidence - best) for reading in readings]
-    precisions = [precision(reading, d, tally, answers.estimated) for reading in readings]
-    counted = [tally * (r.honest + 1e-200) * p for r, p in zip(readings, precisions, strict=True)]
-    estimates = [float(c @ y / (c @ d)) for c in counted]
-    return Verdict(answers, used, tally, readings, [o / sum(odds) for o in odds], precisions, estimates)
-
-
 def describe(verdict: Verdict, weights: Floats) -> MixtureFit:
     """Spell a verdict out for the rows, which have these weights."""
-    answers, prevalence = verdict.answers, verdict.prevalence
     if not verdict.readings:
         return MixtureFit(np.nan, np.full(len(weights), np.nan), np.nan, 0 * weights, np.nan, np.nan, True)
-    y, d = answers.y[verdict.used], answers.d[verdict.used]
-    influences, parts = [], []
-    for reading, each, estimate in zip(verdict.readings, verdict.precisions, verdict.estimates, strict=True):
-        each = each / ((verdict.weights * (reading.honest + 1e-200) * each) @ d)
-        influences.append(reading.influence(verdict.weights, each * (y - estimate * d)))
-        parts.append(((reading.honest + 1e-200) * each) ** 2 * d)
-    spoiled = np.clip(1 - verdict.by_row([reading.honest for reading in verdict.readings], np.nan), 0, 1)
-    # What is left has weight but was not used: more than the reported degree, or nobody out of nobody.
-    left = np.isnan(spoiled) & np.isfinite(answers.y + answers.d)[answers.pair_of_row]
-    spoiled[left] = (answers.y > answers.d)[answers.pair_of_row[left]]
+    pairs, prevalence, credence = verdict.pairs, verdict.prevalence(), verdict.credence()
+    gaps, influences, binomial = [], [], []
+    for reading in verdict.readings:
+        estimate, each = verdict.ratio(reading)
+        gaps.append(estimate - prevalence)
+        influences.append(reading.influence(verdict.weights, each * (verdict.y - estimate * verdict.d)))
+        binomial.append((reading.honest * each) ** 2 * verdict.d)
+    spoiled = np.maximum(1 - verdict.by_row(verdict.honest(), np.nan), 0)
+    unusable = (~pairs.usable & np.isfinite(pairs.y + pairs.d))[pairs.of_row]
+    spoiled[unusable] = (pairs.y > pairs.d)[pairs.of_row[unusable]]
     spoiled[weights == 0] = np.nan
     return MixtureFit(
         prevalence=prevalence,
         spoiled=spoiled,
         spoiled_share=weighted_share(spoiled, weights),
-        influence=weights * verdict.by_row(influences, 0.0),
-        model_variance=float(np.dot(verdict.credence, (np.minimum(verdict.estimates, 1) - prevalence) ** 2)),
-        contacts=float(1 / (weights**2 @ verdict.by_row(parts, 0.0))),
+        influence=weights * verdict.by_row(credence @ influences, 0.0),
+        # The credences are themselves noisy, so an unlikely reading keeps more say here than in the estimate.
+        model_variance=float(np.average(np.square(gaps), weights=np.sqrt(credence))),
+        contacts=float(1 / (weights**2 @ verdict.by_row(credence @ binomial, 0.0))),
         converged=all(reading.converged for reading in verdict.readings),
     )
 
@@ -150,13 +103,13 @@ def fit_mixture(
     (0.05, [0.0, 1.0])
     """
     weights = np.ones(len(y)) if weights is None else weights
-    return describe(judge(distinct_answers(y, d, estimated_degrees), weights), weights)
+    return describe(judge(distinct_pairs(y, d, estimated_degrees), weights), weights)
 
 
 def mixture(y: Floats, d: Floats, weights: Floats | None, estimated_degrees: bool | None = None) -> Floats:
     """The estimate for each row of a batch, as `estimate_batch` lays it out. See `fit_mixture`."""
     if weights is not None and len(y) == len(d) == 1:
-        answers = distinct_answers(y[0], d[0], estimated_degrees)
-        return np.array([judge(answers, row).prevalence for row in weights])
+        pairs = distinct_pairs(y[0], d[0], estimated_degrees)
+        return np.array([judge(pairs, row).prevalence() for row in weights])
     surveys = zip(*np.broadcast_arrays(y, d, 1.0 if weights is None else weights), strict=True)
-    return np.array([judge(distinct_answers(a, b, estimated_degrees), w).prevalence for a, b, w in surveys])
+    return np.array([judge(distinct_pairs(a, b, estimated_degrees), w).prevalence() for a, b, w in surveys])

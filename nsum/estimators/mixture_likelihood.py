@@ -188,3 +188,14 @@ def fill_ways(counts: Floats, fixed_misses: bool) -> None:
     for i in range(counts.shape[1]):
         hits, misses = counts[HITS, i], counts[MISSES, i] - fixed_misses
         counts[LOG_WAYS, i] = math.lgamma(hits + misses + 1) - math.lgamma(hits + 1) - math.lgamma(misses + 1)
+
+
+@kernel
+def symmetric_density(counts: Floats, shape: float) -> Floats:
+    """The probability of each answer under the beta-binomial with α = β = `shape`."""
+    density = np.empty(counts.shape[1])
+    for i in range(density.size):
+        hits, misses = counts[HITS, i], counts[MISSES, i]
+        log = _rising(shape, hits)[0] + _rising(shape, misses)[0] - _rising(2 * shape, hits + misses)[0]
+        density[i] = math.exp(counts[LOG_WAYS, i] + log) + 1e-100
+    return density

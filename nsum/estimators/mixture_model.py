@@ -9,51 +9,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nsum.arrays import Floats, Ints
-from nsum.estimators.mixture_likelihood import HITS, HONEST, MISSES, SCORES, TOTAL, WEIGHT, climb, fill_ways
+from nsum.arrays import Floats
+from nsum.estimators.mixture_likelihood import (
+    HITS,
+    HONEST,
+    MISSES,
+    SCORES,
+    TOTAL,
+    WEIGHT,
+    climb,
+    fill_ways,
+    symmetric_density,
+)
 
 # Beyond this many contacts a ratio is as good as exact, and log Γ loses the digits that matter.
 _MOST_CONTACTS = 1e8
 # The penalty for each unit of θ: a lone extreme answer is called spoiled sooner than everyone polarised.
 _THETA_COST = 5.0
+# Made-up answers are spread evenly, or gather around half of the degree as a beta-binomial of this shape.
+_MIDDLING = 10.0
 # Hits before this many misses for each contact are negative binomial, as near as matters.
 _MISSES_A_CONTACT = 100.0
-# In medians: what is added to an estimated degree, since 0 does not mean that someone knows nobody, and the
-# degree beyond which a respondent's weight in the estimate stops growing.
-_DEGREE_DOUBT, _DEGREE_CAP = 0.25, 10.0
+# In medians: what may be added to an estimated degree, since 0 does not mean that someone knows nobody,
+# and the degree beyond which a respondent's weight in the estimate stops growing.
+_DEGREE_DOUBTS, _DEGREE_CAP = (0.1, 0.4, 1.6), 10.0
 # The log-likelihood that a reading must gain to pay for one more kind of spoiled answer.
 _KIND_COST = 2.0
-
-
-@dataclass(frozen=True)
-class Answers:
-    """A question's distinct (y, d) pairs in a fixed order, and the pair that each row gave."""
-
-    y: Floats
-    d: Floats
-    pair_of_row: Ints
-    estimated: bool
-
-    def tally(self, weights: Floats | None) -> Floats:
-        """The weight of each pair. A missing answer has none, nor has one that no reported degree allows."""
-        totals = np.bincount(self.pair_of_row, weights, len(self.y))
-        return np.where(self.usable(), totals, 0.0)
-
-    def usable(self) -> np.ndarray:
-        """Which pairs say something about the prevalence."""
-        return self.y + self.d >= 0 if self.estimated else (self.y <= self.d) & (self.d > 0)
-
-
-def distinct_answers(y: Floats, d: Floats, estimated: bool | None) -> Answers:
-    """Find the distinct pairs. Unless told, degrees count as estimated if any is not a whole number."""
-    order = np.lexsort((y, d))
-    y, d = y[order], d[order]
-    fresh = np.ones(len(y), dtype=bool)
-    fresh[1:] = (y[1:] != y[:-1]) | (d[1:] != d[:-1])
-    pair_of_row = np.empty_like(order)
-    pair_of_row[order] = fresh.cumsum() - 1
-    y, d = y[fresh], d[fresh]
-    return Answers(y, d, pair_of_row, bool((d > np.floor(d)).any()) if estimated is None else estimated)
 
 
 @dataclass(frozen=True)
@@ -83,11 +64,16 @@ class Reading:
 
 
 def read(y: Floats, d: Floats, weights: Floats, estimated: bool) -> list[Reading]:
-    """Fit every plausible reading of pairs that all have weight."""
+    """Fit every plausible reading of pairs that all have weight, in ascending order of degree."""
     if max(y.max(), d[-1]) > _MOST_CONTACTS:
         shrink = _MOST_CONTACTS / np.maximum(np.maximum(y, d), _MOST_CONTACTS)
         y, d = y * shrink, d * shrink
     return _read_estimated(y, d, weights) if estimated else _read_reported(y, d, weights)
+
+
+def credulous_reading(pairs: int) -> Reading:
+    """The reading in which all are honest, and so unlike each other that each counts once."""
+    return Reading(np.array([0.0, 20.0]), np.zeros((SCORES + 2, pairs)), np.eye(2), 0.0, True, np.ones(pairs))
 
 
 def precision(reading: Reading, d: Floats, weights: Floats, estimated: bool) -> Floats:
@@ -99,13 +85,12 @@ def precision(reading: Reading, d: Floats, weights: Floats, estimated: bool) -> 
     return 1 / (1 + math.exp(reading.x[1]) * d)
 
 
-def wild_answers(y: Floats, d: Floats, weights: Floats, estimated: bool) -> Floats:
-    """The probability of each answer from someone who picks a number with no regard to the question."""
+def careless_answers(y: Floats, d: Floats, weights: Floats, estimated: bool) -> Floats:
+    """The probability of each answer from someone who says "everyone", who picks any number, or "nobody"."""
     if not estimated:
-        return 1 / (d + 1)
-    # Half of these exceed the degree, and the tail is heavy enough for any typing error.
-    reach = _reach(d, weights)
-    return reach / (reach + y) / (reach + y + 1)
+        return np.array([y == d, 1 / (d + 1), y == 0])
+    every, wild, beyond = _excesses(y, d + _DEGREE_DOUBTS[1] * _typical_degree(d, weights))
+    return np.array([(every + beyond) / 2, wild, y == 0])
 
 
 def _read_reported(y: Floats, d: Floats, weights: Floats) -> list[Reading]:
@@ -114,16 +99,16 @@ def _read_reported(y: Floats, d: Floats, weights: Floats) -> list[Reading]:
     hits = y if middle <= 0.5 else d - y
     middle = min(middle, 1 - middle)
     counts = _counts(hits, d - hits, weights, fixed_misses=False)
-    none, every, wild = hits == 0, hits == d, wild_answers(y, d, weights, False)
+    none, every, wild = hits == 0, hits == d, 1 / (d + 1)
     start = np.log([middle / (1 - middle), middle / 10, 0.03, 0.03])
     if d[-1] <= 1:
         # One contact each: any answer is as plausible as the other.
         return [_fit(counts, np.empty((0, len(y))), start[:2])]
     readings = [first := _fit(counts, np.array([every, wild]), start)]
-    nones = weights @ none
-    if not nones:
-        return readings
-    if first.shares()[0] * weights.sum() > 0.1:
+    nones, (everies, wilds) = weights @ none, first.shares() * weights.sum()
+    if wilds > 1:
+        readings.append(_fit(counts, np.array([every, symmetric_density(counts, _MIDDLING)]), first.x))
+    if nones and everies > 0.1:
         mirrored = first.x + np.array([0, 0, math.log(2), 0])
         readings.append(_fit(counts, np.array([0.5 * every + 0.5 * none, wild]), mirrored))
     # Surplus "none"s have a share of their own only where they stand out. Elsewhere they cannot be told from
@@ -137,11 +122,21 @@ def _read_reported(y: Floats, d: Floats, weights: Floats) -> list[Reading]:
 
 
 def _read_estimated(y: Floats, d: Floats, weights: Floats) -> list[Reading]:
-    misses = np.maximum(_MISSES_A_CONTACT * _reach(d, weights), 1.0)
-    odds = _median((y + 0.5) / misses, weights)
-    counts = _counts(y, misses, weights, fixed_misses=True)
-    kinds = wild_answers(y, d, weights, True)[None]
-    return [_fit(counts, kinds, np.log([odds, odds / 3, 0.03]), _THETA_COST * _MISSES_A_CONTACT)]
+    readings, typical = [], _typical_degree(d, weights)
+    for doubt in _DEGREE_DOUBTS:
+        reach = np.maximum((d + doubt * typical) / (1 + doubt), 0.1)
+        odds = _median((y + 0.5) / reach, weights) / _MISSES_A_CONTACT
+        counts = _counts(y, _MISSES_A_CONTACT * reach, weights, fixed_misses=True)
+        start = np.log([odds, odds / 3, 0.02, 0.02, 0.02])
+        readings.append(_fit(counts, _excesses(y, reach), start, _THETA_COST * _MISSES_A_CONTACT))
+    return readings
+
+
+def _excesses(y: Floats, reach: Floats) -> Floats:
+    """The probability of each answer as near a roughly known degree, anywhere below it, or far above it."""
+    x = (y + 0.5) / (reach + 1)
+    densities = [4 * x**3 / (1 + x**4) ** 2, 0.9 / (1 + x**4), 200 * x / (100 + x * x) ** 2]
+    return np.array(densities) / (reach + 1)
 
 
 def _counts(hits: Floats, misses: Floats, weights: Floats, fixed_misses: bool) -> Floats:
@@ -157,12 +152,8 @@ def _fit(
     x, size = start.copy(), len(start)
     rows, factor = np.empty((SCORES + size, counts.shape[1])), np.empty((size, size))
     objective, evaluations = climb(counts, kinds, theta_cost, x, rows, factor)
-    honest = rows[HONEST] / (rows[TOTAL] * (1 + sum(map(math.exp, x[2:]))))
+    honest = rows[HONEST] / (rows[TOTAL] * (1 + sum(map(math.exp, x[2:])))) + 1e-100
     return Reading(x, rows, factor, objective - cost, evaluations > 0, honest)
-
-
-def _reach(d: Floats, weights: Floats) -> Floats:
-    return d + _DEGREE_DOUBT * _typical_degree(d, weights)
 
 
 def _typical_degree(d: Floats, weights: Floats) -> float:
