@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -96,20 +97,23 @@ def fit_mixture(
         d: Each respondent's degree, 0 or more, or NaN.
         weights: Frequency weights; `as_frequencies` makes them from survey weights.
         estimated_degrees: Whether degrees were estimated, so that one may be 0 or below its answer with
-            nobody at fault. By default they count as estimated if any is not a whole number.
+            nobody at fault. By default they count as estimated if any is not a whole number, or if five
+            or more different ones are all multiples of one number.
 
     >>> fit = fit_mixture(np.array([0.0, 1, 2, 1] * 25 + [20]), np.full(101, 20.0))
     >>> round(fit.prevalence, 3), fit.spoiled[-2:].round(2).tolist()
     (0.05, [0.0, 1.0])
     """
     weights = np.ones(len(y)) if weights is None else weights
-    return describe(judge(distinct_pairs(y, d, estimated_degrees), weights), weights)
+    return describe(judge(distinct_pairs(y, d, estimated_degrees, weights), weights), weights)
 
 
 def mixture(y: Floats, d: Floats, weights: Floats | None, estimated_degrees: bool | None = None) -> Floats:
     """The estimate for each row of a batch, as `estimate_batch` lays it out. See `fit_mixture`."""
-    if weights is not None and len(y) == len(d) == 1:
+    if weights is not None and len(y) == 1 < len(weights):
         pairs = distinct_pairs(y[0], d[0], estimated_degrees)
         return np.array([judge(pairs, row).prevalence() for row in weights])
-    surveys = zip(*np.broadcast_arrays(y, d, 1.0 if weights is None else weights), strict=True)
-    return np.array([judge(distinct_pairs(a, b, estimated_degrees), w).prevalence() for a, b, w in surveys])
+    surveys = zip(y, np.broadcast_to(d, y.shape), cycle([None] if weights is None else weights), strict=False)
+    return np.array(
+        [judge(distinct_pairs(a, b, estimated_degrees, w), w).prevalence() for a, b, w in surveys]
+    )

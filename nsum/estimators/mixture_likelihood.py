@@ -48,13 +48,13 @@ def _rising(x: float, k: float) -> tuple[float, float, float]:
 
 
 @leaf
-def _recall(memo: Floats, table: int, x: float, k: float) -> tuple[float, float, float]:
+def _recall(memo: Floats, x: float, k: float) -> tuple[float, float, float]:
     """`_rising`, computed once for each small whole k: a survey repeats its counts."""
     i = int(min(k, _REMEMBERED - 1))
-    if memo[table, i, 0] != k:
-        memo[table, i, 0] = k
-        memo[table, i, 1], memo[table, i, 2], memo[table, i, 3] = _rising(x, k)
-    return memo[table, i, 1], memo[table, i, 2], memo[table, i, 3]
+    if memo[i, 0] != k:
+        memo[i, 0] = k
+        memo[i, 1], memo[i, 2], memo[i, 3] = _rising(x, k)
+    return memo[i, 1], memo[i, 2], memo[i, 3]
 
 
 @leaf
@@ -75,9 +75,9 @@ def _evaluate(
     value = n = 0.0
     for i in range(counts.shape[1]):
         hits, misses, weight = counts[HITS, i], counts[MISSES, i], counts[WEIGHT, i]
-        a0, a1, a2 = _recall(memo, 0, rho / theta, hits)
-        b0, b1, b2 = _recall(memo, 1, rest / theta, misses)
-        s0, s1, s2 = _recall(memo, 2, 1 / theta, hits + misses)
+        a0, a1, a2 = _recall(memo[0], rho / theta, hits)
+        b0, b1, b2 = _recall(memo[1], rest / theta, misses)
+        s0, s1, s2 = _recall(memo[2], 1 / theta, hits + misses)
         honest = total = math.exp(counts[LOG_WAYS, i] + a0 + b0 - s0)
         for a in range(2, size):
             total += odds[a] * kinds[a - 2, i]

@@ -20,12 +20,14 @@ _CARELESSNESS = 0.8
 # An answer above a reported degree is this much likelier from someone careless.
 _IMPOSSIBLE = 10.0
 _MOST_ROUNDS, _STEPS_A_ROUND, _SETTLED = 5, 20, 1e-3
+# A high answer is extreme if its own question gives it less than this chance of being honest.
+_EXTREME = 0.2
 # Extreme answers of careful respondents are believed only from this many people, and only if the ties that
 # they report to outsiders are within this factor of the ties that outsiders report to the group.
 _SMALLEST_COMMUNITY, _RECIPROCITY = 5.0, 2.5
 # They must also differ from stray slips: by lying this far inside the group, or by being this many times as
 # common as on the typical other question.
-_MOSTLY_INSIDE, _PECULIAR = 2 / 3, 3.0
+_MOSTLY_INSIDE, _PECULIAR = 0.8, 3.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def fit_mixtures(
         d: One degree for each respondent.
     """
     weights = np.ones(len(y)) if weights is None else weights
-    verdicts = [judge(distinct_pairs(column, d, estimated_degrees), weights) for column in y.T]
+    verdicts = [judge(distinct_pairs(column, d, estimated_degrees, weights), weights) for column in y.T]
     alone = tuple(describe(verdict, weights) for verdict in verdicts)
     spoiled = sorted(fit.spoiled_share for fit in alone if not np.isnan(fit.prevalence))
     if len(spoiled) < 2:
@@ -59,7 +61,7 @@ def fit_mixtures(
     # Honest answers can go together too, so carelessness must show in two questions taken one at a time.
     most = min(spoiled[-2] / _CARELESSNESS + 1e-12, 0.5)
     shares = _style_shares(np.array([0.94, 0.02, 0.03, 0.01]) * weights.sum(), most)
-    careless = np.zeros(len(y))
+    careless: Floats = np.zeros(len(y))
     for _ in range(_MOST_ROUNDS):
         shares, careful = _fit_styles(verdicts, weights, shares, most)
         previous, careless, trusted = careless, 1 - careful, weights * np.maximum(careful, 1e-12)
@@ -120,7 +122,7 @@ def _find_communities(verdicts: list[Verdict]) -> tuple[bool, ...]:
     A tie has two ends. If the extreme respondents are the members, the contacts that they have outside the
     group are the contacts that everyone else reports inside it. Made-up answers have no reason to balance.
     """
-    extremes = [v.weights * (1 - v.honest()) * (v.y > v.prevalence() * v.d) for v in verdicts]
+    extremes = [v.weights * (v.honest() < _EXTREME) * (v.y > v.prevalence() * v.d) for v in verdicts]
     counts = {i: extreme.sum() for i, extreme in enumerate(extremes) if verdicts[i].readings}
     found = []
     for i, (verdict, extreme) in enumerate(zip(verdicts, extremes, strict=True)):

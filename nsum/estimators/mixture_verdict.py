@@ -22,8 +22,9 @@ class Pairs:
     """Neither missing, nor more than a reported degree, nor nobody out of a reported nobody."""
 
 
-def distinct_pairs(y: Floats, d: Floats, estimated: bool | None) -> Pairs:
-    """Find the distinct pairs. Unless told, degrees count as estimated if any is not a whole number."""
+def distinct_pairs(y: Floats, d: Floats, estimated: bool | None, weights: Floats | None = None) -> Pairs:
+    """Find the distinct pairs. A row of weight 0 counts as missing."""
+    d = d if weights is None else np.where(weights > 0, d, np.nan)
     order = np.lexsort((y, d))
     y, d = y[order], d[order]
     fresh = np.ones(len(y), dtype=bool)
@@ -31,8 +32,15 @@ def distinct_pairs(y: Floats, d: Floats, estimated: bool | None) -> Pairs:
     of_row = np.empty_like(order)
     of_row[order] = fresh.cumsum() - 1
     y, d = y[fresh].astype(float), d[fresh].astype(float)
-    estimated = bool((d > np.floor(d)).any()) if estimated is None else estimated
+    estimated = _look_estimated(d) if estimated is None else estimated
     return Pairs(y, d, of_row, estimated, y + d >= 0 if estimated else (y <= d) & (d > 0))
+
+
+def _look_estimated(d: Floats) -> bool:
+    """Scaling up a count leaves fractions or, if the factor happens to be whole, only its multiples."""
+    d = d[d < 2.0**53]
+    whole = d.astype(np.int64)
+    return bool((whole != d).any() or (np.gcd.reduce(whole) > 1 and np.count_nonzero(np.diff(whole)) >= 4))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,205 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+from statsmodels.stats.proportion import proportion_confint
+
+import nsum
+from nsum.estimators import MIXTURE, estimate_batch, fit_mixture
+from nsum.estimators.mixture_likelihood import _rising
+from nsum.estimators.mixture_verdict import distinct_pairs, judge
+from nsum.simulate import contamination
+from tests.reference import mixture as reference
+
+SPOILERS = [contamination.extremes, contamination.degree, contamination.uniform, contamination.half]
+
+
+def surveys(seed, count, rho, spoiler=None, mu=50, n=500, overdispersed=False):
+    rng = np.random.default_rng(seed)
+    d = np.maximum(1, rng.poisson(rng.lognormal(np.log(mu), 0.8 * overdispersed, (count, n))))
+    y = rng.binomial(d, rng.beta(50 * rho, 50 * (1 - rho), d.shape) if overdispersed else rho)
+    y, d = y.astype(float), d.astype(float)
+    if spoiler:
+        y[:, : n // 10] = spoiler(rng, y, d)[:, : n // 10]
+    return y, d
+
+
+def survey(*arguments, **options):
+    y, d = surveys(arguments[0], 1, *arguments[1:], **options)
+    return y[0], d[0]
+
+
+def rmsre(estimates, rho):
+    return np.sqrt(np.mean((estimates / rho - 1) ** 2, axis=0))
+
+
+@pytest.mark.parametrize("x", [1e-4, 0.3, 7.9, 8.0, 250.0, 1e9])
+def test_rising_factorials_and_their_derivatives_match_their_defining_sums(x):
+    for k in (0, 1, 7, 3000):
+        terms = x + np.arange(k)
+        expected = np.log(terms).sum(), (x / terms).sum(), (x * (terms - x) / terms**2).sum()
+        assert _rising(x, float(k)) == pytest.approx(expected, rel=1e-7, abs=1e-6)
+
+
+def test_the_honest_density_is_scipys_beta_binomial():
+    verdict = judge(distinct_pairs(*survey(0, 0.1, overdispersed=True), False), None)
+    reading = verdict.readings[0]
+    rho, theta = special.expit(reading.x[0]), np.exp(reading.x[1])
+    expected = stats.betabinom.pmf(verdict.y, verdict.d, rho / theta, (1 - rho) / theta)
+    assert reading.rows[0] == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("spoiler", [None, *SPOILERS, contamination.zeros])
+@pytest.mark.parametrize("rho", [0.02, 0.15, 0.9])
+def test_agrees_with_the_same_model_under_scipy(spoiler, rho):
+    y, d = survey(1, rho, spoiler, overdispersed=True)
+    assert fit_mixture(y, d).prevalence == pytest.approx(reference.mixture(y, d), rel=2e-3)
+
+
+@pytest.mark.parametrize("spoiler", [None, *SPOILERS])
+def test_no_other_start_finds_a_higher_maximum(spoiler):
+    for seed, rho in enumerate([0.01, 0.1]):
+        verdict = judge(distinct_pairs(*survey(seed, rho, spoiler, mu=15), False), None)
+        y, d = verdict.y, verdict.d
+        for start in ([-1, 0, -6, -6], [-6, -8, -1, -1]):
+            peak = reference.fit_reading(y, d, verdict.weights, [y == d, 1 / (d + 1)], start)[1]
+            assert peak < verdict.readings[0].evidence + 1e-3
+
+
+@pytest.mark.parametrize("rho", [1e-4, 0.01, 0.5, 0.99])
+def test_converges_from_every_seed(rho):
+    for seed, spoiler in enumerate([None, *SPOILERS]):
+        for y, d in zip(*surveys(seed, 40, rho, spoiler, overdispersed=True), strict=True):
+            assert fit_mixture(y, d).converged
+            assert fit_mixture(y, d, estimated_degrees=True).converged
+
+
+@pytest.mark.parametrize("rho", [1e-4, 0.01, 0.3, 0.5, 0.7, 0.99])
+def test_recovers_any_prevalence_through_the_papers_contamination(rho):
+    fit = fit_mixture(*survey(2, rho, contamination.extremes, mu=150, n=100_000))
+    standard_error = np.sqrt(rho * (1 - rho) / (150 * 90_000))
+    # At 0.01% surplus zeros cannot be seen, which leaves up to their share as bias.
+    assert fit.prevalence == pytest.approx(rho, abs=4 * standard_error + 0.055 * rho * (rho < 0.001))
+
+
+def test_matches_ros_on_clean_surveys_and_beats_the_myriad_on_spoiled_ones():
+    methods, ratios = ["Mixture", "RoS", "MoR-Myriad"], []
+    for seed, spoiler in enumerate([None, *SPOILERS]):
+        errors = rmsre(nsum.prevalence(*surveys(seed, 150, 0.01, spoiler, overdispersed=True), methods), 0.01)
+        if spoiler is None:
+            assert errors[0] < 1.1 * errors[1]
+        else:
+            ratios.append(errors[2] / errors[0])
+    assert stats.gmean(ratios) > 1.5
+
+
+@pytest.mark.parametrize("spoiler", [None, *SPOILERS])
+def test_intervals_cover(spoiler):
+    covered = []
+    for seed, (rho, mu, overdispersed) in enumerate([(0.01, 15, False), (0.1, 50, False), (0.05, 40, True)]):
+        for y, d in zip(*surveys(seed, 300, rho, spoiler, mu, overdispersed=overdispersed), strict=True):
+            lower, upper = fit_mixture(y, d).interval()
+            covered.append(lower <= rho <= upper)
+    assert 0.92 <= np.mean(covered) <= 0.985
+
+
+def test_spoiled_answers_are_found_and_counted():
+    y, d = survey(3, 0.05, contamination.half)
+    fit = fit_mixture(y, d)
+    assert fit.spoiled[:50].min() > 0.9 and fit.spoiled[50:].mean() < 0.01
+    assert fit.spoiled_share == pytest.approx(0.1, abs=0.005)
+
+
+def test_influence_is_the_derivative_by_a_rows_weight():
+    y, d = survey(4, 0.05, contamination.uniform, n=2000, overdispersed=True)
+    fit = fit_mixture(y, d)
+    rows = [*np.argsort(fit.influence)[[0, 500, -1]], np.argmin(np.abs(fit.spoiled - 0.5))]
+    for row in rows:
+        nudge = 0.5 * (np.arange(len(y)) == row)
+        change = fit_mixture(y, d, 1 + nudge).prevalence - fit_mixture(y, d, 1 - nudge).prevalence
+        assert fit.influence[row] == pytest.approx(change, abs=0.05 * np.abs(fit.influence).max())
+
+
+def test_row_order_changes_nothing():
+    y, d = survey(5, 0.05, contamination.extremes)
+    order = np.random.default_rng(0).permutation(len(y))
+    fit, shuffled = fit_mixture(y, d), fit_mixture(y[order], d[order])
+    assert shuffled.prevalence == fit.prevalence
+    assert np.array_equal(shuffled.spoiled, fit.spoiled[order])
+
+
+def test_a_weight_is_a_repeated_row_and_a_weight_of_zero_an_absent_one():
+    y, d = survey(6, 0.05, contamination.uniform)
+    weights = np.random.default_rng(0).integers(0, 4, (3, len(y)))
+    expected = [fit_mixture(y.repeat(row), d.repeat(row)).prevalence for row in weights]
+    assert estimate_batch(y[None], d[None], 1.0 * weights, [MIXTURE])[:, 0] == pytest.approx(expected)
+    d[weights[0] == 0] += 0.5
+    assert fit_mixture(y, d, 1.0 * weights[0]).prevalence == pytest.approx(expected[0])
+
+
+def test_missing_and_impossible_answers_are_left_out():
+    y, d = survey(7, 0.05)
+    fit = fit_mixture(np.r_[np.nan, 1, 999, 0, y], np.r_[10, np.nan, 10, 0, d])
+    assert fit.prevalence == fit_mixture(y, d).prevalence
+    assert np.array_equal(fit.spoiled[:4], [np.nan, np.nan, 1, 0], equal_nan=True)
+    assert not fit.influence[:4].any()
+
+
+@pytest.mark.parametrize("unit", [20, 23.7])
+def test_estimated_degrees_are_recognised_and_give_ros_without_the_bad_answers(unit):
+    rng = np.random.default_rng(8)
+    y, d = survey(8, 0.03, n=3000, overdispersed=True)
+    d = unit * rng.poisson(d / unit)
+    assert y[d == 0].any()
+    honest = y[30:].sum() / d[30:].sum()
+    y[:30] = [999, 10**7] * 15
+    fit = fit_mixture(y, d)
+    assert fit.prevalence == pytest.approx(honest, rel=0.03)
+    assert fit.spoiled[:30].min() > 0.99
+
+
+def test_degrees_in_the_millions():
+    y, d = survey(9, 0.03, contamination.extremes, mu=5e6)
+    assert fit_mixture(y, d).prevalence == pytest.approx(y[50:].sum() / d[50:].sum(), rel=1e-4)
+
+
+def test_one_row_gives_its_ratio_and_no_confidence():
+    fit = fit_mixture(np.array([3.0]), np.array([20.0]))
+    assert fit.prevalence == pytest.approx(0.15) and fit.interval() == (0, 1)
+
+
+@pytest.mark.parametrize(("hits", "degree"), [(0, 20), (2000, 20), (40, 1)])
+def test_all_zeros_all_degrees_and_degrees_of_one_give_the_proportion_and_wilsons_interval(hits, degree):
+    d = np.full(2000, float(degree))
+    fit = fit_mixture(d * (np.arange(2000) < hits), d)
+    assert fit.prevalence == pytest.approx(hits / 2000, abs=1e-15)
+    wilson = proportion_confint(hits * degree, 2000 * degree, method="wilson")
+    assert fit.interval() == pytest.approx(wilson, rel=0.005, abs=1e-12)
+
+
+def test_no_degree_above_zero_is_undefined():
+    fit = fit_mixture(np.array([0.0, 1.0]), np.zeros(2))
+    assert np.isnan([fit.prevalence, *fit.interval()]).all()
+
+
+@pytest.mark.parametrize("spoiler", [None, contamination.extremes, contamination.degree, contamination.half])
+def test_one_ordinary_contact_is_not_lost(spoiler):
+    y, d = survey(10, 1e-9, spoiler)
+    y[-1] = 1
+    assert fit_mixture(y, d).prevalence == pytest.approx(1 / d.sum(), rel=0.15)
+
+
+AMOUNTS = st.one_of(st.integers(0, 30), st.integers(0, 10**8), st.floats(0, 1e100))
+
+
+@given(st.lists(st.tuples(AMOUNTS, AMOUNTS), min_size=1, max_size=30), st.booleans())
+def test_any_survey_gives_a_share_inside_its_interval_or_is_undefined(rows, estimated):
+    y, d = np.array(rows, dtype=float).T
+    fit = fit_mixture(y, d, estimated_degrees=estimated)
+    if (d > 0).any() if estimated else ((d > 0) & (y <= d)).any():
+        lower, upper = fit.interval()
+        assert 0 <= lower <= fit.prevalence <= upper <= 1
+        assert ((fit.spoiled >= 0) & (fit.spoiled <= 1)).all()
+    else:
+        assert np.isnan(fit.prevalence)

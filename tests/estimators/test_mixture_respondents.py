@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from nsum.estimators import fit_mixture, fit_mixtures
+
+RHO = np.array([0.005, 0.01, 0.03, 0.1, 0.2, 0.05])
+
+
+def honest_survey(seed, shares=RHO, n=1000):
+    rng = np.random.default_rng(seed)
+    d = rng.poisson(30, n) + 1
+    return rng.binomial(d[:, None], shares, (n, len(RHO))).astype(float), d.astype(float)
+
+
+def estimates(joint):
+    return [fit.prevalence for fit in joint.questions]
+
+
+def test_a_clean_survey_gives_each_questions_ros():
+    y, d = honest_survey(0)
+    joint = fit_mixtures(y, d)
+    assert estimates(joint) == pytest.approx(y.sum(axis=0) / d.sum(), rel=0.01)
+    assert joint.careless.sum() < 1 and not any(joint.close_knit)
+
+
+@pytest.mark.parametrize("estimated", [False, True])
+def test_someone_absurd_on_five_questions_is_suspect_on_the_sixth(estimated):
+    y, d = honest_survey(1)
+    y[:80, :5], y[:80, 5] = d[:80, None], 4
+    joint = fit_mixtures(y, d, estimated_degrees=estimated)
+    alone, together = fit_mixture(y[:, 5], d, estimated_degrees=estimated), joint.questions[5]
+    truth = y[80:, 5].sum() / d[80:].sum()
+    assert alone.spoiled[:80].max() < 0.5 < 0.95 < together.spoiled[:80].min()
+    assert alone.prevalence > 1.08 * truth
+    assert together.prevalence == pytest.approx(truth, rel=0.02)
+
+
+def test_members_of_a_close_knit_group_are_believed():
+    shares = np.tile(RHO, (1000, 1))
+    shares[:, 5] = np.where(np.arange(1000) < 50, 0.7, 0.05 * 0.3 / 0.95)
+    y, d = honest_survey(2, shares)
+    joint, alone = fit_mixtures(y, d), fit_mixture(y[:, 5], d)
+    assert alone.prevalence < 0.02
+    assert joint.close_knit == (False,) * 5 + (True,)
+    assert joint.questions[5].prevalence == pytest.approx(0.05, rel=0.1)
+    assert joint.questions[5].interval()[0] < 0.03
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_slips_scattered_over_all_questions_are_not_taken_for_communities(seed):
+    y, d = honest_survey(seed)
+    rng = np.random.default_rng(seed)
+    slips = np.floor(rng.random(y.shape) * (d[:, None] + 1))
+    joint = fit_mixtures(np.where(rng.random(y.shape) < 0.1, slips, y), d)
+    assert not any(joint.close_knit)
+    assert estimates(joint) == pytest.approx(y.sum(axis=0) / d.sum(), rel=0.15)
+
+
+@pytest.mark.parametrize("liars", [1, 60])
+def test_answers_of_everyone_to_one_question_are_not_believed(liars):
+    y, d = honest_survey(3)
+    y[:liars, 0] = d[:liars]
+    joint = fit_mixtures(y, d)
+    assert joint.questions[0].prevalence == pytest.approx(y[liars:, 0].sum() / d[liars:].sum(), rel=0.08)
+    assert joint.careless.max() < 0.5
+
+
+def test_honest_answers_that_go_together_are_not_carelessness():
+    rng = np.random.default_rng(4)
+    y = rng.binomial(2, 0.02, 1000).astype(float)
+    joint = fit_mixtures(np.column_stack([y, y, y]), np.full(1000, 2.0))
+    assert estimates(joint) == pytest.approx([y.mean() / 2] * 3, rel=0.05)
+
+
+def test_missing_answers_unanswered_questions_and_row_order():
+    y, d = honest_survey(5)
+    y[:50] = d[:50, None]
+    y[::3, 1] = y[:, 2] = np.nan
+    joint, backwards = fit_mixtures(y, d), fit_mixtures(y[::-1], d[::-1])
+    expected = np.mean(y[50:], axis=0) / d[50:].mean()
+    expected[1] = np.nanmean(y[50:, 1]) / d[50:].mean()
+    assert estimates(joint) == pytest.approx(expected, rel=0.02, nan_ok=True)
+    assert estimates(backwards) == pytest.approx(estimates(joint), rel=1e-9, nan_ok=True)
+    assert np.array_equal(np.isnan(joint.questions[1].spoiled), np.isnan(y[:, 1]))
+
+
+def test_one_question_is_the_single_fit():
+    y, d = honest_survey(6)
+    assert estimates(fit_mixtures(y[:, :1], d)) == [fit_mixture(y[:, 0], d).prevalence]
