@@ -7,15 +7,22 @@ import numpy as np
 
 from nsum.arrays import Floats, Ints
 from nsum.compiled import kernel
-from nsum.estimators import Constants, LocationMethod, Method, as_frequencies, estimate_batch
+from nsum.estimators import (
+    MIXTURE,
+    Constants,
+    LocationMethod,
+    Method,
+    MixtureFit,
+    as_frequencies,
+    estimate_batch,
+    fit_mixture,
+)
 from nsum.estimators.location import MEAN
 from nsum.estimators.methods import PAPER_CONSTANTS
-from nsum.estimators.mixture import MixtureFit, fit_mixture
 from nsum.survey.design import Clusters, Design, find_clusters, simple_design
 from nsum.survey.ratios import as_ratio
 
 REPLICATES = 1000
-MIXTURE = "Mixture"
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,7 @@ def sample_intervals(
     if not d.any():
         return out
     ratios = {i: as_ratio(m.name, y, d, weights, clusters) for i, m in enumerate(methods) if is_classical(m)}
-    others = [i for i, method in enumerate(methods) if i not in ratios and method.name != MIXTURE]
+    others = [i for i, method in enumerate(methods) if i not in ratios and method != MIXTURE]
     if others and (not y.any() or (y == d).all()):
         # Every replicate would be the same, so all that can be said is what the count of contacts says.
         out[others], others = as_ratio("RoS", y, d, weights, clusters).bounds(), []
@@ -110,7 +117,7 @@ def sample_intervals(
     for i, column in zip(others, estimates.T, strict=True):
         out[i] = _middle(column[~np.isnan(column)])
     for i, method in enumerate(methods):
-        if method.name == MIXTURE:
+        if method == MIXTURE:
             fit = fit or fit_mixture(y, d, weights)
             out[i] = fit.interval(clusters.variance(clusters.totals(fit.influence)), clusters.freedom)
     return out

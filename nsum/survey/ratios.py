@@ -79,10 +79,14 @@ class Ratio:
         return (1 - upper, 1 - lower) if self.mirrored else (lower, upper)
 
 
+def contact_weights(form: str, d: Floats, weights: Floats) -> Floats:
+    """What each of a respondent's contacts counts for in MoR or in RoS."""
+    return weights if form == "RoS" else np.divide(weights, d, out=np.zeros(len(d)), where=d > 0)
+
+
 def as_ratio(form: str, y: Floats, d: Floats, weights: Floats, clusters: Clusters) -> Ratio:
     """MoR or RoS as a `Ratio`. Some degree must be above 0."""
-    # What each of a respondent's contacts counts for.
-    each = weights if form == "RoS" else np.divide(weights, d, out=np.zeros(len(d)), where=d > 0)
+    each = contact_weights(form, d, weights)
     each = each / (each @ d)
     mirrored = bool(each @ y > 0.5 and (y <= d).all())
     a, b = clusters.totals(each * (d - y if mirrored else y)), clusters.totals(each * d)

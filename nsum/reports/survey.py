@@ -1,0 +1,54 @@
+"""The page of `nsum estimate --report`."""
+
+import os
+from pathlib import PurePath
+
+import pandas as pd
+
+from nsum.reports import survey_figures as figures
+from nsum.reports.page import write_page
+from nsum.survey.analysis import Estimates
+from nsum.survey.results import PREVALENCES
+from nsum.survey.status import EXPLANATIONS
+
+_MOST_AUDIT_LINES = 1000
+
+
+def write_report(result: Estimates, path: str | os.PathLike[str]) -> None:
+    """Write one offline page with the estimates, the distributions, the audit and the sensitivity."""
+    audit, brief, by_estimator = result.evidence, result.brief(), result.by_estimator()
+    survey = audit.survey
+    groups = [
+        {
+            "name": question,
+            "intervals": figures.intervals(result.table[result.table["group"] == question]),
+            "answers": figures.distribution(
+                y, audit.marked(question), "People known in the group", f"The answers about {question}"
+            ),
+            "estimators": figures.estimators(lines := by_estimator[by_estimator["group"] == question]),
+            "estimator_table": lines.drop(columns="group"),
+        }
+        for question, y in survey.answers.items()
+    ]
+    degrees = survey.degrees.values
+    varied = pd.Series(degrees).nunique() > 1
+    counts = [(f.kind.label, f.column, f.kind.action, len(f.positions)) for f in audit.findings]
+    # Missing answers are the many and the least telling, so they are the first to be cut.
+    lines = result.audit.sort_values("value", key=pd.isna, kind="stable").head(_MOST_AUDIT_LINES).sort_index()
+    marks = set(by_estimator["status"]) - set(result.table["status"])
+    write_page(
+        path,
+        "survey.html",
+        title=f"Hidden groups in {PurePath(survey.table.source).name}",
+        result=result,
+        brief=brief,
+        prevalences=PREVALENCES,
+        groups=groups,
+        degrees=figures.distribution(degrees, None, "People known (degree)", "The degrees")
+        if varied
+        else None,
+        hold_out=None if result.hold_out is None else figures.hold_out(result.hold_out),
+        counts=pd.DataFrame(counts, columns=["finding", "column", "action", "rows"]),
+        audit_lines=lines,
+        marks={name: text for name, text in EXPLANATIONS.items() if name in marks},
+    )

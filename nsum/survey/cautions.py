@@ -1,0 +1,110 @@
+"""Warnings in plain words: which rows drive a result, and where estimators disagree or have failed."""
+
+import numpy as np
+import pandas as pd
+
+from nsum.arrays import Bools
+from nsum.estimators import MIXTURE, JointFit, find_methods
+from nsum.survey.audit import Audit
+from nsum.survey.findings import Kind
+from nsum.survey.notes import name_rows
+from nsum.survey.results import EVERYONE, point_estimates
+from nsum.survey.status import EXPLANATIONS
+from nsum.tables import percentage, quoted, rounded
+
+_TRUSTS = "takes every answer as true, so a few wild ones can move it far."
+_DISCOUNTS = "discounts extreme answers, so it is too low if they are true, as in a close-knit group."
+_MODELS = (
+    "assumes that most answers are honest and vary smoothly, and discounts those that do not fit. "
+    "It is too low if they are true, as they may be in a close-knit group."
+)
+
+
+def write_warnings(audit: Audit, table: pd.DataFrame, divisor: float, joint: JointFit | None) -> list[str]:
+    """The notes that could change what a reader concludes from `table`."""
+    questions = list(audit.survey.answers)
+    warnings = [note for question in questions for note in _suspect_rows(audit, question, divisor)]
+    warnings += _disagreements(audit, table)
+    warnings += [
+        f"{quoted(question)} looks close-knit: Mixture believes extreme answers about it from respondents "
+        "whose other answers are ordinary."
+        for question, believed in zip(questions, joint.close_knit if joint else (), strict=False)
+        if believed
+    ]
+    statuses = set(table["status"])
+    return warnings + [
+        f"{name.capitalize()}: {text}" for name, text in EXPLANATIONS.items() if name in statuses
+    ]
+
+
+def _suspect_rows(audit: Audit, question: str, divisor: float) -> list[str]:
+    """Likely codes and rows that dominate, each beside the classical estimate without them."""
+    survey, notes = audit.survey, []
+    y, d, used = survey.answers[question], survey.degrees.values, survey.usable(question)
+
+    def classical(rows: Bools) -> str:
+        found = point_estimates(y[rows], d[rows], survey.weights[rows], find_methods([audit.form]))
+        return percentage(found[0] / divisor)
+
+    def compare(marked: Bools, what: str) -> str:
+        them = "it" if marked.sum() == 1 else "them"
+        return (
+            f"{quoted(question)}: {what}. {audit.form} is {classical(used)} with {them} and "
+            f"{classical(used & ~marked)} without {them}."
+        )
+
+    if (coded := audit.marked(question, Kind.CODE)).any():
+        findings = audit.about(question, Kind.CODE)
+        codes = " or ".join(f"{code:.0f}" for code in np.unique(np.concatenate([f.values for f in findings])))
+        rows = name_rows(audit, audit.by_influence(question, coded))
+        also = ", counting the columns behind the degree" * any(f.column != question for f in findings)
+        notes.append(compare(coded, f'{codes} looks like a code for "don\'t know" in {rows}{also}'))
+    if (dominant := audit.marked(question, Kind.DOMINANT) & ~coded).any():
+        numbers, positions = survey.table.rows, np.flatnonzero(dominant)
+        rows = ", ".join(f"row {numbers[i]} ({rounded(y[i])} out of {rounded(d[i])})" for i in positions)
+        notes.append(compare(dominant, f"the estimate rests on {rows}"))
+    return notes
+
+
+def _disagreements(audit: Audit, table: pd.DataFrame) -> list[str]:
+    """Where the classical and the robust differ by a fifth, and one is outside the other's interval."""
+    methods = list(dict.fromkeys(table["method"]))
+    robust = (
+        MIXTURE.name if MIXTURE.name in methods else next((name for name in methods if "-" in name), None)
+    )
+    if robust is None or audit.form not in methods:
+        return []
+    one, other = (table[table["method"] == name].reset_index() for name in (audit.form, robust))
+    a, b = one["estimate"], other["estimate"]
+    agree = a.between(other["lower"], other["upper"]) & b.between(one["lower"], one["upper"])
+    apart = one.assign(robust=b)[~agree & ((a - b).abs() > 0.2 * np.minimum(a, b))]
+    notes = [
+        _disagreement(audit, str(name), robust, lines) for name, lines in apart.groupby("group", sort=False)
+    ]
+    assumptions = f"{audit.form} {_TRUSTS} {robust} {_MODELS if robust == MIXTURE.name else _DISCOUNTS}"
+    return notes + [assumptions] * bool(notes)
+
+
+def _disagreement(audit: Audit, question: str, robust: str, lines: pd.DataFrame) -> str:
+    """One question's note. `lines` are its results that disagree: the whole sample's first, if it does."""
+    form, first, flagged = audit.form, lines.iloc[0], audit.marked(question)
+    overall = first.get("subgroup", EVERYONE) == EVERYONE
+    labels = list(lines["subgroup"])[overall:] if "subgroup" in lines else []
+    places = ", ".join(map(quoted, labels[:6])) + ", …" * (len(labels) > 6)
+    if overall:
+        note = (
+            f"{form} ({percentage(first['estimate'])}) and {robust} ({percentage(first['robust'])}) disagree"
+        )
+        note += f", as they do in {places}." if labels else "."
+    else:
+        note = f"{form} and {robust} disagree in {places}."
+        flagged &= np.isin(
+            np.arange(len(flagged)), np.concatenate([audit.survey.subgroups[s] for s in labels])
+        )
+    if not flagged.any():
+        return f"{quoted(question)}: {note} No row is flagged: the two weigh the answers differently."
+    positions = audit.by_influence(question, flagged)
+    note += f" Flagged: {name_rows(audit, positions, audit.survey.answers[question][positions])}."
+    if overall:
+        note += f" Without the flagged rows {form} is {percentage(first['without_flagged'])}."
+    return f"{quoted(question)}: {note}"
