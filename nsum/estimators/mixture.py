@@ -73,7 +73,8 @@ def describe(verdict: Verdict, weights: Floats) -> MixtureFit:
         prevalence=prevalence,
         spoiled=spoiled,
         spoiled_share=weighted_share(spoiled, weights),
-        influence=weights * verdict.by_row(credence @ influences, 0.0),
+        # No row can move a share by more than 1, though its tangent may say so when few rows have a degree.
+        influence=np.clip(weights * verdict.by_row(credence @ influences, 0.0), -1, 1),
         # The credences are themselves noisy, so an unlikely reading keeps more say here than in the estimate.
         model_variance=float(np.average(np.square(gaps), weights=np.sqrt(credence))),
         contacts=float(1 / (weights**2 @ verdict.by_row(credence @ binomial, 0.0))),

@@ -23,7 +23,8 @@ class Pairs:
 
 
 def distinct_pairs(y: Floats, d: Floats, estimated: bool | None, weights: Floats | None = None) -> Pairs:
-    """Find the distinct pairs. A row of weight 0 counts as missing."""
+    """Find the distinct pairs. A row of weight 0 counts as missing, and a degree of a millionth as 0."""
+    d = np.where(d <= 1e-6, 0.0, d)
     d = d if weights is None else np.where(weights > 0, d, np.nan)
     order = np.lexsort((y, d))
     y, d = y[order], d[order]

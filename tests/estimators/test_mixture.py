@@ -197,7 +197,7 @@ AMOUNTS = st.one_of(st.integers(0, 30), st.integers(0, 10**8), st.floats(0, 1e10
 def test_any_survey_gives_a_share_inside_its_interval_or_is_undefined(rows, estimated):
     y, d = np.array(rows, dtype=float).T
     fit = fit_mixture(y, d, estimated_degrees=estimated)
-    if (d > 0).any() if estimated else ((d > 0) & (y <= d)).any():
+    if (d > 1e-6).any() if estimated else ((d > 1e-6) & (y <= d)).any():
         lower, upper = fit.interval()
         assert 0 <= lower <= fit.prevalence <= upper <= 1
         assert ((fit.spoiled >= 0) & (fit.spoiled <= 1)).all()
