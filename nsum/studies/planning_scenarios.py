@@ -1,0 +1,162 @@
+"""What a planned survey is expected to meet: a guess, or whatever a pilot met."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nsum import simulate
+from nsum.arrays import Floats
+from nsum.errors import NsumError, check_number, suggestion
+from nsum.simulate import Network, ReportingErrors, Sample, Streams
+from nsum.survey.answers import read_survey
+from nsum.survey.together import fit_together
+from nsum.tables import Source, percentage, quoted, rounded
+
+# So many people that no sample is a noticeable share of them.
+NODES = 10**10
+# With fewer contacts in the group for each respondent, the simulated surveys see too few to measure an error.
+RAREST = 1e-4
+SMALLEST_PILOT, LARGEST_DEGREE = 20, 10**9
+
+NETWORKS: dict[str, tuple[Callable[[int, float], Network], str]] = {
+    "lognormal": (
+        simulate.lognormal_degrees,
+        "log-normal degrees and overdispersed answers, as in real surveys",
+    ),
+    "poisson": (simulate.poisson_degrees, "Poisson degrees and binomial answers, the best case"),
+    "pareto": (simulate.pareto_degrees, "Pareto degrees and binomial answers"),
+}
+CONTAMINATIONS = {
+    name: getattr(simulate.contamination, name)
+    for name in ("extremes", "zeros", "degree", "uniform", "half", "shift")
+}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A population to survey, and the ways in which its answers go wrong."""
+
+    network: Network
+    rho: float
+    epsilon: float
+    spoil: Callable[[np.random.Generator, Floats, Floats], tuple[Floats, Floats]]
+    """The answer and the degree that each respondent gives if theirs is spoiled."""
+    errors: ReportingErrors
+    estimated_degrees: bool
+    assumptions: list[str]
+
+    def draw(self, streams: Streams, surveys: int, size: int) -> tuple[Floats, Floats, Floats]:
+        """The answers and degrees of some surveys, and how far each true count is from ρ times the degree."""
+        sample = simulate.draw_sample(streams.rng("sample"), NODES, 1, surveys, size)
+        y, d = next(self.network.answers(streams, sample, [simulate.hidden_size(NODES, self.rho)]))
+        luck = y - self.rho * d
+        y, d = self.errors.reported(streams, y, d)
+        if self.epsilon:
+            # A real survey's number of bad answers is itself random, which matters when it is small.
+            bad = streams.rng("who").random(y.shape) < self.epsilon
+            y, d = np.where(bad, self.spoil(streams.rng("spoil"), y, d), (y, d))
+        return y, d, luck
+
+
+def guessed(
+    mu: float,
+    rho: float,
+    network: str = "lognormal",
+    epsilon: float = 0.0,
+    contamination: str = "extremes",
+    transmission: float = 1.0,
+) -> Scenario:
+    """A scenario from a mean degree and a prevalence. `nsum.plan` describes the arguments."""
+    check_number("mu", mu, 1, 10**6)
+    check_number("rho", rho, 0, 1, strict=True)
+    check_number("epsilon", epsilon, 0, 0.5)
+    _check_visible(mu, rho)
+    make, words = _choose("network", network, NETWORKS)
+    spoil, errors = _choose("contamination", contamination, CONTAMINATIONS), ReportingErrors(transmission)
+    assumptions = [
+        f"Assumes a prevalence of {percentage(rho)} and a mean degree of {rounded(mu)}, with {words}.",
+        f"Assumes that {100 * epsilon:.3g}% of answers are spoiled ({contamination})."
+        if epsilon
+        else "Assumes that no answer is spoiled; --epsilon adds some.",
+    ]
+    if transmission < 1:
+        assumptions.append(f"Assumes that {100 * transmission:.3g}% of ties to the group are reported.")
+    return Scenario(
+        make(NODES, mu), rho, epsilon, lambda rng, y, d: (spoil(rng, y, d), d), errors, False, assumptions
+    )
+
+
+@dataclass(frozen=True)
+class _Resampled:
+    """A `Network` whose degrees are drawn from a pilot's, with beta-binomial answers."""
+
+    degrees: Floats
+    chances: Floats
+    concentration: float
+    nodes: int = NODES
+
+    def answers(
+        self, streams: Streams, sample: Sample, hidden: Sequence[int]
+    ) -> Iterator[tuple[Floats, Floats]]:
+        rng = streams.rng("pilot")
+        d = sample.per_survey(rng.choice(self.degrees, len(sample.people), p=self.chances))
+        for size in hidden:
+            members = self.concentration * size / self.nodes
+            shares = rng.beta(members, self.concentration - members, d.shape)
+            yield rng.binomial(d.astype(np.int64), shares).astype(float), d
+
+
+def from_pilot(source: Source, hidden: str | Sequence[str], **reading: Any) -> Scenario:
+    """A scenario with a pilot's own degrees, dispersion and bad answers, as Mixture tells them apart."""
+    survey = read_survey(source, hidden, **reading)
+    question = next(iter(survey.answers))
+    where, rows = f"{survey.table.source}, column {quoted(question)}", np.flatnonzero(survey.usable(question))
+    instead = "Plan from a guess instead, with --mu and --rho."
+    joint = fit_together(survey, np.arange(len(survey.table)))
+    if joint is None or len(rows) < SMALLEST_PILOT:
+        raise NsumError(f"{where}: {len(rows)} usable answers, but a pilot needs {SMALLEST_PILOT}. {instead}")
+    fit, columns = joint.questions[0], (survey.answers[question], survey.degrees.values, survey.weights)
+    rows = rows[np.lexsort([column[rows] for column in (fit.spoiled, *columns)])]
+    y, d, weights, spoiled = (column[rows] for column in (*columns, fit.spoiled))
+    honest, bad, rho = weights * (1 - spoiled), weights * spoiled, fit.prevalence
+    if not min(honest @ y, honest @ (d - y)) >= 0.5 * weights.mean() or not 0 < rho < 1:
+        raise NsumError(f"{where}: the believable answers are all nobody, or all everybody. {instead}")
+    if d.max() > LARGEST_DEGREE:
+        raise NsumError(f"{survey.table.source}: a degree is above {LARGEST_DEGREE:,}. Correct or remove it.")
+    mu = float(np.average(d, weights=honest))
+    _check_visible(mu, rho)
+    # The variance of a beta-binomial is ρ(1 − ρ)·d·(1 + (d − 1)·c), where c = 1/(α + β + 1).
+    dispersion = honest @ (y - rho * d) ** 2 / (rho * (1 - rho) * (honest @ d))
+    correlation = np.clip((dispersion - 1) * (honest @ d) / max(honest @ (d * (d - 1)), 1e-9), 1e-12, 0.99)
+    epsilon, (lower, upper) = float(bad.sum() / weights.sum()), fit.interval()
+
+    def spoil(rng: np.random.Generator, answers: Floats, _: Floats) -> tuple[Floats, Floats]:
+        picks = rng.choice(len(y), answers.shape, p=bad / bad.sum())
+        return y[picks], d[picks]
+
+    assumptions = [
+        f"The pilot has {len(rows):,} usable answers about {quoted(question)} and leaves out "
+        f"{len(survey.table) - len(rows):,}. Its mean degree is {rounded(mu)}, its honest answers vary "
+        f"{dispersion:.1f} times as much as binomial ones, and {epsilon:.1%} of its answers look spoiled.",
+        f"Mixture's estimate, {percentage(rho)} ({percentage(lower)} to {percentage(upper)}), is taken as "
+        "the truth, and its reading of the answers as right. That favours Mixture.",
+    ]
+    network = _Resampled(np.rint(d), honest / honest.sum(), 1 / correlation - 1)
+    return Scenario(network, rho, epsilon, spoil, ReportingErrors(), survey.degrees.estimated, assumptions)
+
+
+def _check_visible(mu: float, rho: float) -> None:
+    if mu * min(rho, 1 - rho) < RAREST:
+        raise NsumError(
+            f"With a prevalence of {rho:.10g} and a mean degree of {rounded(mu)}, fewer than one respondent "
+            f"in {1 / RAREST:,.0f} knows anyone {'in' if rho < 0.5 else 'outside'} the group. That is too "
+            "few to simulate. --rho is a fraction: 0.02 is 2%."
+        )
+
+
+def _choose(what: str, name: str, choices: dict[str, Any]) -> Any:
+    if str(name).casefold() not in choices:
+        raise NsumError(f'There is no {what} "{name}" to plan with. {suggestion(str(name), choices)}')
+    return choices[name.casefold()]
