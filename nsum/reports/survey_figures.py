@@ -12,7 +12,7 @@ from nsum.survey.status import COLLAPSED
 from nsum.tables.cells import printable
 
 _WIDTH = 9
-_ORDINARY, _FLAGGED = drawing.PALETTE[5], drawing.PALETTE[1]
+_ORDINARY, _FLAGGED = drawing.PALETTE[0], drawing.PALETTE[1]
 # The upper ends of the bars: single counts first, then ranges that end on the numbers that people round to.
 _EDGES = np.array([0, 1, 2, 3, 4, 5, 10, 20, 50, 100, 200, 500, 1000])
 
@@ -64,9 +64,11 @@ def distribution(counts: Floats, flagged: Bools | None, label: str, description:
             heights = np.bincount(bars[rows], minlength=size)
             places = np.arange(size) + (i - (len(series) - 1) / 2) * width
             drawn = axes.bar(places, heights, width, color=colour, label=name)
-            axes.bar_label(drawn, [f"{height:,}" if height else "" for height in heights], fontsize=8)
-        axes.set_xticks(range(size), [*names, f"over {_EDGES[-1]}"][:size])
-        axes.set(xlabel=label, ylabel="Respondents", ymargin=0.15)
+            axes.bar_label(
+                drawn, [f"{height:,}" if height else "" for height in heights], fontsize=8, color=colour
+            )
+        axes.set_xticks(range(size), [*names, f"over {_EDGES[-1]}"][:size], fontsize=8)
+        axes.set(xlabel=label, ylabel="Respondents", ymargin=0.15, xlim=(-0.6, size - 0.4))
         axes.yaxis.set_major_locator(drawing.ticker.MaxNLocator(4, integer=True))
         axes.grid(axis="x", visible=False)
         if len(series) > 1:

@@ -1,6 +1,5 @@
 """What was done to a survey, in plain words, with counts of all that was left out or changed."""
 
-
 import numpy as np
 import pandas as pd
 

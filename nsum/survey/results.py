@@ -28,6 +28,7 @@ from nsum.survey.together import fit_together
 
 INTERVALS = ("bootstrap-t", "percentile", "none")
 EVERYONE = "(all)"
+QUIET_SECONDS = 0.5
 PREVALENCES = ("estimate", "lower", "upper", "without_flagged")
 
 
@@ -69,7 +70,9 @@ def tabulate(
     lines: dict[str, list[pd.DataFrame]] = {question: [] for question in survey.answers}
     steps = len(parts) * len(lines) * settings.replicates
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(desc="Estimating", total=steps, bar_format=layout, delay=0.5, leave=False, disable=None) as bar:
+    with tqdm(
+        desc="Estimating", total=steps, bar_format=layout, delay=QUIET_SECONDS, leave=False, disable=None
+    ) as bar:
         for label, rows in parts:
             joint = cleaner = None
             if MIXTURE in settings.methods:
@@ -119,6 +122,9 @@ def _question(
     """The columns of the results for one question and some rows. `fits` are with and without the flagged."""
     methods, (fit, cleaner) = settings.methods, fits or (None, None)
     used = np.flatnonzero(survey.usable(question)[rows])
+    if fit:
+        # Rows that tie on this question may differ on the others. Order them, so that sums always match.
+        used = used[np.argsort(fit.influence[used])]
     rows = rows[used]
     if not survey.degrees.values[rows].any():
         blank = dict.fromkeys(("estimate", "lower", "upper"), np.nan)

@@ -1,6 +1,5 @@
 """The marks on results that should not be taken at face value."""
 
-
 import numpy as np
 
 from nsum.estimators import (
@@ -36,7 +35,7 @@ def status_of(
         return NOBODY
     # Count everyone who reports contacts as knowing one: no answer, however wild, can inflate that much.
     floor = sample.weights @ (sample.y > 0) / (sample.weights @ sample.d)
-    if estimate == 0 or (estimate < floor / 10 and not is_classical(method)):
+    if estimate == 0 or (estimate < floor / 5 and not is_classical(method)):
         return COLLAPSED
     if method == MIXTURE and fit and not fit.converged:
         return UNSETTLED

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from numbers import Real
 from typing import Any
 
@@ -51,7 +52,7 @@ def as_label(cell: Any) -> str:
     """A cell as text, empty if it is blank. A whole number has one spelling, so that 7 and 7.0 are equal."""
     if isinstance(cell, float | np.floating):
         return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
-    text = "" if cell is None else str(cell).strip()
+    text = "" if cell is None else unicodedata.normalize("NFC", str(cell).strip())
     whole = text.endswith("0") and _WHOLE_WITH_ZEROS.fullmatch(text)
     return whole[1] if whole else text
 

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4.dammit import UnicodeDammit
 
 from nsum.arrays import Ints
 from nsum.errors import NsumError
@@ -59,9 +59,10 @@ def read_text(path: Path) -> str:
         check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
         content = file.read(MAX_BYTES + 1)
     check_size(path, len(content), MAX_BYTES, "bytes")
-    decoded = charset_normalizer.from_bytes(content, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    text = str(decoded.best()) if decoded else "\0"
-    if "\0" in text:
+    # A byte-order mark decides; failing that, the first of these that is valid.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or decoded.contains_replacement_characters:
         raise NsumError(
             f"{path} is not plain text. Save it as CSV (UTF-8), or end its name in .xlsx, .xls, .dta or .sav "
             "if it is such a file."

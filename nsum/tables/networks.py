@@ -10,14 +10,15 @@ import pandas as pd
 
 from nsum.errors import NsumError
 from nsum.tables import grids
-from nsum.tables.cells import NOT_AVAILABLE, Cells, is_number, quoted
+from nsum.tables.cells import NOT_AVAILABLE, Cells, as_label, as_number, is_number, quoted
 from nsum.tables.grids import Grid
 from nsum.tables.reading import refuse_totals
 from nsum.tables.table import Table
 
 log = logging.getLogger(__name__)
 
-_COMMENT = re.compile(r"^[ \t]*[#%].*", re.MULTILINE)
+# A spreadsheet's error cell, such as #REF!, starts like a comment and must not vanish as one.
+_COMMENT = re.compile(r"^[ \t]*[#%](?!N/A|[A-Z/0]+[!?]).*", re.MULTILINE)
 _NETWORKX_ATTRIBUTES = re.compile(r" \{.*\}$", re.MULTILINE)
 _NODE = r"(node|vertex|user|person|id|name)[\W_]*(id|name)?"
 _SOURCE = re.compile(rf"(source|src|from|ego|sender)[\W_]*({_NODE})?|({_NODE}|v)[\W_]*[1a]", re.IGNORECASE)
@@ -50,14 +51,27 @@ def read_node_labels(path: str | os.PathLike[str]) -> tuple[Cells, Cells]:
 def _nodes(table: Table, header: str) -> Cells:
     nodes = table.labels(header)
     table.refuse(nodes == "", header, "is where a node should be. Each row needs two cells.")
-    if all(map(is_number, nodes[:20])) or all(map(is_number, nodes[-20:])):
-        distinct = pd.unique(nodes)
-        words = [node for node in distinct if not (node.isdecimal() or is_number(node))]
-        blanks = [word for word in words if word.casefold() in NOT_AVAILABLE]
-        if words and (blanks or 100 * len(words) < len(distinct)):
-            stray = pd.Index(nodes).isin(blanks or words)
-            table.refuse(stray, header, "is not a number, though the other nodes are. Correct it.")
-    return nodes
+    if 2 * sum(map(is_number, nodes[:50])) < len(nodes[:50]):
+        return nodes
+    # Among numbered nodes, 1e+05 is how R writes 100000, and a rare word is a damaged cell.
+    codes, distinct = pd.factorize(nodes)
+    odd = [i for i, node in enumerate(distinct) if not (node.isascii() and node.lstrip("-").isdigit())]
+    words = [distinct[i] for i in odd if not is_number(distinct[i])]
+    named = 20 * len(words) > len(distinct) and not {word.casefold() for word in words} & {*NOT_AVAILABLE}
+    if named or all("." in node and "e" not in node.lower() for node in distinct):
+        return nodes
+    distinct[odd] = [_whole_number(distinct[i]) for i in odd]
+    table.refuse(
+        (distinct == "")[codes], header, "is not a whole number, as the other nodes are. Correct it."
+    )
+    return distinct[codes]
+
+
+def _whole_number(node: str) -> str:
+    """A number's plain spelling, or "". 1.000 may be a thousand, and a spreadsheet rounds 12 digits to 6."""
+    number = as_number(node, ".")
+    doubtful = "." in node and "e" not in node.lower()
+    return as_label(number) if number.is_integer() and abs(number) < 1e11 and not doubtful else ""
 
 
 def _read_pair(path: Path, first: re.Pattern[str], second: re.Pattern[str] | None) -> Table:
@@ -103,7 +117,7 @@ def _first_data_row(
             break
         named = any(map(first.fullmatch, row)) and (second is None or any(map(second.fullmatch, row)))
         below = list(zip(*top[at + 1 :], strict=True))[:2]
-        if all(row[:2]) and (named or any(all(map(is_number, column)) for column in below)):
+        if sum(map(bool, row)) > 1 and (named or any(all(map(is_number, column)) for column in below)):
             return at + 1
     ends = top[0][:2]
     if not any(map(is_number, ends)) and not any(np.isin(grid.columns[i][1:], ends).any() for i in used[:2]):

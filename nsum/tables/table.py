@@ -101,7 +101,7 @@ class Table:
     def labels(self, name: str, missing: Iterable[Any] = (), *, any_case: bool = False) -> Cells:
         """A column as an object array of text, "" where blank or in `missing`.
 
-        With `any_case`, labels that differ only in letter case all take their commonest spelling.
+        With `any_case`, labels that differ only in letter case or a final point take the commonest spelling.
         """
         codes, distinct = _distinct(self.cells(name))
         words = self.value_labels.get(self.find(name), {})
@@ -110,8 +110,9 @@ class Table:
             labels[_among(labels, missing)] = ""
         if any_case:
             counts = np.bincount(codes, minlength=len(labels))
-            spelling = {_folded(label): label for _, label in sorted(zip(counts, labels, strict=True))}
-            labels = np.array([spelling[_folded(label)] for label in labels], dtype=object)
+            keys = [_folded(label).removesuffix(".") for label in labels]
+            spelling = {key: label for _, label, key in sorted(zip(counts, labels, keys, strict=True))}
+            labels = np.array([spelling[key] for key in keys], dtype=object)
         return labels[codes]
 
     def frame(self) -> pd.DataFrame:

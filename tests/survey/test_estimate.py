@@ -1,0 +1,184 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nsum
+from nsum.survey import clean_answers
+from nsum.survey.example import HIDDEN, POPULATION, simulated_survey
+
+SMALL = [0, 1, 0, 2, 0, 0, 1, 0, 0, 1] * 10
+
+
+def ros(columns, hidden="y", **options):
+    return nsum.estimate(pd.DataFrame(columns), hidden, **{"method": "RoS", "replicates": 100} | options)
+
+
+def rows_with(result, finding):
+    return result.audit.loc[result.audit["finding"].str.contains(finding), "row"].tolist()
+
+
+def test_a_missing_answer_drops_its_row_from_that_question_only():
+    result = ros({"a": [1, None, 3], "b": [2, 4, 0]}, "a,b", degree=10)
+    assert result.table[["estimate", "n"]].to_numpy().tolist() == [[0.2, 2], [0.2, 3]]
+    assert 'Missing, and left out of that question only: 1 in "a" (row 1).' in result.notes
+
+
+def test_impossible_answers_and_unusable_rows_are_left_out_and_counted():
+    columns = {"y": [1, -9, 30, 3, 5, 5], "d": [10, 10, 20, 30, None, 10], "w": [1, 1, 1, 1, 1, 0]}
+    result = ros(columns, degree="d", weights="w")
+    assert result.table.loc[0, ["estimate", "n"]].tolist() == [0.1, 2]
+    assert result.audit.query("action == 'left out'")["row"].tolist() == [1, 2, 4, 5]
+    assert sum("left out" in note for note in result.notes) == 4
+    cleaned = clean_answers(pd.DataFrame(columns), "y", degree="d", weights="w")
+    assert np.array(cleaned).tolist() == [[1, 3], [10, 30], [1, 1]]
+
+
+def test_one_999_is_named_beside_the_estimate_without_it():
+    result = nsum.estimate(
+        pd.DataFrame({"y": [*SMALL, 999], "k": 2}), "y", known={"k": 200}, population=10_000
+    )
+    assert result.warnings[0] == (
+        '"y": 999 looks like a code for "don\'t know" in row 100. '
+        "RoS is 10.386% with it and 0.500% without it."
+    )
+    assert "disagree" in result.warnings[1] and "takes every answer as true" in result.warnings[2]
+    assert result.table["without_flagged"][0] == pytest.approx(50 / 10_000)
+    assert result.table["estimate"][1] == pytest.approx(50 / 10_000, rel=0.02)
+    assert result.spoiled["y"][100] > 0.99
+
+
+def test_a_code_in_the_degrees_is_flagged_and_missing_leaves_it_out():
+    columns = {"y": [*SMALL, 0], "d": [20] * 100 + [9999]}
+    assert ros(columns, degree="d").table["without_flagged"][0] == pytest.approx(50 / 2000)
+    assert ros(columns, degree="d", missing="98,9999").table["estimate"][0] == pytest.approx(50 / 2000)
+
+
+def test_a_missing_marker_with_commas_is_not_taken_for_a_list_of_counts():
+    assert ros({"y": ["1", "3", "1,2,3"]}, degree=10, missing="1,2,3").table["estimate"][0] == 0.2
+
+
+def test_a_clean_survey_raises_no_alarm_even_where_99_is_an_ordinary_degree():
+    rng = np.random.default_rng(0)
+    d = rng.poisson(95, 500)
+    result = nsum.estimate(
+        pd.DataFrame({"d": d, "y": rng.binomial(d, 0.01), "z": rng.binomial(d, 1e-4)}), "y,z", degree="d"
+    )
+    assert 99 in d
+    assert result.warnings == []
+    assert set(result.audit["action"]) == {"kept"}
+
+
+def test_each_rows_change_is_the_estimate_without_it():
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {"y": [*rng.poisson(1, 29), 5000], "d": rng.uniform(20, 90, 30), "w": rng.uniform(1, 3, 30)}
+    )
+    for method in ("MoR", "RoS"):
+        result = ros(frame, degree="d", weights="w", method=method)
+        without = nsum.prevalence(frame["y"][:29], frame["d"][:29], method, frame["w"][:29])
+        line = result.audit.query("finding == 'one extreme row drives the estimate'").squeeze()
+        assert (line["row"], line["change"]) == (29, pytest.approx(without / result.table["estimate"][0] - 1))
+
+
+def test_repeated_and_straight_lined_rows_are_flagged():
+    columns = {"id": [*range(100), 3, 101], "a": [*SMALL, 2, 12], "b": [*SMALL, 2, 12], "c": [*SMALL, 2, 12]}
+    result = ros(columns, "a,b,c", degree=20)
+    assert (rows_with(result, "same id"), rows_with(result, "same extreme")) == ([100], [101])
+
+
+def test_the_sum_of_exclusive_answers_gives_shares_that_add_up():
+    table = ros({"left": [3, 1, 4], "right": [1, 5, None]}, "left,right", degree="sum").table
+    assert table["estimate"].tolist() == pytest.approx([0.4, 0.6])
+
+
+def test_known_groups_leave_an_unanswered_one_out_of_both_sums():
+    columns = {"y": [3, 30], "a": [1, 2], "b": [3, None]}
+    result = ros(columns, known={"a": 100, "b": 300}, population=1000)
+    assert result.table["size"][0] == pytest.approx(1000 * 33 / (10 + 20))
+    assert result.table["status"][0] == "above 100%"
+    # Only the first respondent answered about both, and their answers are in proportion to the sizes.
+    assert result.hold_out["estimate"].tolist() == pytest.approx([100, 300])
+
+
+def test_corrections_divide_and_top_coding_is_counted():
+    plain = ros({"y": SMALL}, degree=20).table
+    corrected = ros({"y": SMALL}, degree=20, transmission=0.5, degree_ratio=0.8, population=1000).table
+    np.testing.assert_allclose(
+        corrected[["size", "size_lower", "size_upper"]], 2500 * plain[["estimate", "lower", "upper"]]
+    )
+    capped = ros({"y": SMALL}, degree=20, top_code=1)
+    assert (capped.table["estimate"][0], len(rows_with(capped, "top-coded"))) == (pytest.approx(0.02), 10)
+
+
+def test_subgroups_ignore_letter_case_and_keep_blanks():
+    table = ros({"y": [1, 3, 2, 4, 5], "sex": ["F", "f", "F", "M", None]}, degree=10, by="sex").table
+    assert dict(zip(table["subgroup"], table["estimate"], strict=True)) == pytest.approx(
+        {"(all)": 0.3, "F": 0.2, "M": 0.4, "(missing)": 0.5}
+    )
+
+
+def test_nobody_knowing_anybody_gets_an_upper_bound_from_every_method():
+    table = ros({"y": [0] * 100}, degree=20, method="all").table
+    assert (table["status"] == "no contacts").all()
+    assert table["upper"].between(0.001, 0.003).all()
+
+
+def test_mixture_recovers_the_simulated_example_where_ros_does_not():
+    survey, sizes = simulated_survey()
+    table = nsum.estimate(survey, list(HIDDEN), known=sizes, population=POPULATION, weights="weight").table
+    errors = (table["size"] / table["group"].map(HIDDEN) - 1).abs().groupby(table["method"]).max()
+    assert errors["Mixture"] < 0.15 and errors["RoS"] > 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "either --degree"),
+        ({"degree": 0}, "degree=0"),
+        ({"degree": "sum"}, "two or more"),
+        ({"degree": "y"}, "both --hidden and --degree"),
+        ({"degree": 0.5}, "no usable answer.*more than the degree"),
+        ({"known": {"k": 10}}, "needs --population"),
+        ({"known": {"k": 0.02}, "population": 100}, '"0.02" is not a size'),
+        ({"known": {"k": 200}, "population": 100}, "more than the population"),
+        ({"known": {"weihgt": 10}, "population": 100}, 'Did you mean "weight"'),
+        ({"degree": 9, "weights": "weight"}, 'row 1, column "weight": "-1" is not a weight'),
+        ({"degree": 9, "cluster": "k"}, "row 1.*no place in the design"),
+        ({"degree": 9, "method": "myriad"}, "Did you mean"),
+        ({"degree": 9, "interval": "percentil"}, 'Did you mean "percentile"'),
+        ({"degree": 9, "transmission": 80}, "transmission=80"),
+    ],
+)
+def test_bad_options_say_what_is_wrong(options, message):
+    with pytest.raises(nsum.NsumError, match=message):
+        ros({"y": [1, 2], "k": [1, None], "weight": [1, -1]}, **options)
+
+
+COUNTS = st.sampled_from([0, 0, 0, 1, 1, 2, 15, 0.5, -1, 999, 1e9, None])
+
+
+@given(
+    st.lists(
+        st.tuples(COUNTS, COUNTS, COUNTS, st.sampled_from([0, 0.01, 1, 50]), st.integers(0, 2)),
+        min_size=1,
+        max_size=12,
+    ),
+    st.sampled_from(
+        [{"degree": "d"}, {"degree": 15}, {"degree": "sum"}, {"known": {"d": 10}, "population": 99}]
+    ),
+    st.sampled_from([{}, {"weights": "w"}, {"strata": "g"}, {"cluster": "g", "weights": "w"}, {"by": "g"}]),
+)
+def test_any_small_survey_gives_a_sound_or_marked_result_or_a_clear_error(rows, degree, design):
+    frame = pd.DataFrame(rows, columns=["a", "b", "d", "w", "g"])
+    try:
+        result = ros(frame, "a,b", method="MoR,RoS,RoS-Median,MoR-Myriad,Mixture", **degree, **design)
+    except nsum.NsumError as error:
+        assert "no usable answer" in str(error)
+        return
+    table = result.table
+    assert not (table["lower"] >= table["upper"]).any(), result
+    plain = table[(table["status"] == "") & ~table["method"].str.contains("-")]
+    assert plain["estimate"].between(plain["lower"] - 1e-12, plain["upper"] + 1e-12).all(), result
+    assert set(result.audit["row"]) <= set(frame.index)

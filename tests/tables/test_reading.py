@@ -1,0 +1,187 @@
+import contextlib
+import csv
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nsum import NsumError
+from nsum.tables import grids, read_table, to_csv
+
+FRAME = pd.DataFrame({"region": ["Côte", "Sud", "Sud"], "clients": [1, None, 1200], "weight": [0.5, 1.25, 2]})
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+
+    def save(content, name="answers.csv"):
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return folder / name
+
+    return save
+
+
+def assert_is_the_frame(table):
+    assert table.labels("region").tolist() == ["Côte", "Sud", "Sud"]
+    np.testing.assert_array_equal(table.numbers("clients"), [1, np.nan, 1200])
+    np.testing.assert_array_equal(table.numbers("weight"), [0.5, 1.25, 2])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('region,clients,weight\nCôte,1,0.5\nSud,,1.25\nSud,"1,200",2', [2, 3, 4]),
+        (
+            "sep=;\r\nREGION;Clients, all;weight\r\nCôte;1;0,5\r\nSud;NA;1,25\r\nSud;1 200;2\r\n;;\r\n",
+            [3, 4, 5],
+        ),
+        (
+            "Clients, 2024\r\rregion\tclients\tweight\t\rCôte\t1.0\t.5\t\r \rSud\t\t1.25\t\rSud\t1.2e3\t2\t\r",
+            [4, 6, 7],
+        ),
+        (
+            'Who,How many,\nregion, "# of\nclients", weight\n Côte , 1, 0.5\nSud, n/a, 1.25\nSud, 1200, 2\n',
+            [3, 4, 5],
+        ),
+    ],
+)
+def test_text_as_people_save_it(saved, text, rows, encoding):
+    table = read_table(saved(text.encode(encoding)), ["clients", "weight"])
+    assert_is_the_frame(table)
+    assert table.rows.tolist() == rows
+
+
+def test_a_workbook_with_its_answers_on_a_later_sheet(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"Notes": range(20)}).to_excel(book, sheet_name="Read me")
+        FRAME.to_excel(book, sheet_name="Answers", index=False, startrow=2, startcol=1)
+    table = read_table(tmp_path / "book.xlsx", ["clients"])
+    assert_is_the_frame(table)
+    assert table.where(0, "cli").endswith('book.xlsx, sheet "Answers", row 4, column "clients"')
+
+
+def test_two_sheets_that_fit_need_a_choice(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        FRAME.head(1).to_excel(book, sheet_name="Pilot")
+        FRAME.to_excel(book, sheet_name="Main")
+    with pytest.raises(NsumError, match='"Pilot" and "Main"'):
+        read_table(tmp_path / "book.xlsx", ["clients"])
+    assert_is_the_frame(read_table(tmp_path / "book.xlsx", sheet="main"))
+
+
+@pytest.mark.parametrize("cell", [pd.Timestamp("2024-03-04"), True, "#DIV/0!"])
+def test_a_spreadsheets_dates_and_errors_are_neither_numbers_nor_missing(tmp_path, cell):
+    pd.DataFrame({"clients": [1, cell]}, dtype=object).to_excel(tmp_path / "book.xlsx", index=False)
+    with pytest.raises(NsumError, match=r"row 3.*is not a number"):
+        read_table(tmp_path / "book.xlsx").numbers("clients")
+
+
+def test_stata_and_spss_files_with_value_labels(tmp_path):
+    FRAME.astype({"region": "category"}).to_stata(tmp_path / "a.DTA", write_index=False, version=118)
+    labels = {"region": {1: "Côte", 2: "Sud"}}
+    pyreadstat.write_sav(
+        FRAME.assign(region=[1, 2, 2]), str(tmp_path / "a.sav"), variable_value_labels=labels
+    )
+    for source in (tmp_path / "a.DTA", tmp_path / "a.sav", FRAME, FRAME.convert_dtypes()):
+        assert_is_the_frame(read_table(source))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,clients\n1,2\n\n2,3-4\n", 'answers.csv, row 4, column "clients": "3-4" is not a number'),
+        ("id,clients\n1,1_000\n", "is not a number"),
+        ("id,clients\n1,inf\n", "is not a number"),
+        ("id,clients\n1,1e99\n", "too large"),
+        ("id;clients\n1;1.234\n", "decimal mark or a thousands mark"),
+        ("id;clients\n1;1,5\n2;2.5\n", "different decimal marks"),
+        ("id,clients\n1,2\n2,2,5\n", "row 3 has more cells"),
+        ("id,clients\n" + "1,2\n" * 300 + "2,2,5\n", "row 302 has more cells"),
+        ('id,clients\n1,2\n2,"3\n4,5\n', "row 3: a quotation mark"),
+        ("id,clients\n1,2\nTotal,2\n", "row 3.*totals"),
+        ("id,clients\n1,2\x003\n", "not plain text"),
+        ("id,cleints\n1,2\n", 'Did you mean "cleints"'),
+        ("id,How many cleints do you know?\n1,2\n", 'Did you mean "cleints"'),
+        ("male clients,female clients\n1,2\n", "fits 2 columns"),
+        ("clients,clients\n1,2\n", "Rename one"),
+        ("id,clients\n", "no rows"),
+        (" \n", "is empty"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_bad_files_say_what_and_where(saved, text, message):
+    with pytest.raises(NsumError, match=message):
+        read_table(saved(text), ["clients"]).numbers("clients")
+
+
+def test_a_header_with_commas_is_one_name_and_an_exact_name_beats_a_fragment():
+    table = read_table(pd.DataFrame([[1, 2, 3]], columns=["Age", "village", "Nurses, doctors or vets"]))
+    assert table.find_all(["nurses, doctors", "age,vill"]) == ["Nurses, doctors or vets", "Age", "village"]
+
+
+def test_seven_is_one_label_however_it_is_stored():
+    table = read_table(pd.DataFrame({"id": [7, 7.0, "7.0", " 7", "007", "7.10", None]}))
+    assert table.labels("id").tolist() == ["7", "7", "7", "7", "007", "7.10", ""]
+
+
+def test_files_past_the_limits_are_refused_unread(saved, tmp_path, monkeypatch):
+    with (tmp_path / "big.csv").open("wb") as file:
+        file.truncate(grids.MAX_BYTES + 1)
+    for path, unit in [(tmp_path / "big.csv", "bytes"), (saved("a," * 10_000 + "\n" * 10_000), "cells")]:
+        with pytest.raises(NsumError, match=f"{unit}, the limit"):
+            read_table(path)
+    monkeypatch.setattr(grids, "MAX_BYTES", 10_000)
+    with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("sheet.xml", " " * 20_000)
+    with pytest.raises(NsumError, match="unpacked bytes"):
+        read_table(tmp_path / "packed.xlsx")
+
+
+def test_csv_keeps_formulas_as_text_and_numbers_as_numbers():
+    text = to_csv(pd.DataFrame({"=a": ["=1+1", "@x", "-5", "x\r=2"], "b": [-1.5, 2, 3, 4]}))
+    assert list(csv.reader(io.StringIO(text))) == [
+        ["'=a", "b"], ["'=1+1", "-1.5"], ["'@x", "2.0"], ["-5", "3.0"], ["x\n=2", "4.0"],
+    ]  # fmt: skip
+
+
+WORDS = st.text(st.characters(categories=["L"]) | st.sampled_from(' ,;"\n€'), max_size=12)
+
+
+@given(st.lists(st.tuples(WORDS, st.integers(0, 10**9)), min_size=1, max_size=8), st.sampled_from(",;\t"))
+def test_whatever_a_csv_writer_writes_is_read_back(saved, rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("remark", "clients"), *rows])
+    table = read_table(saved(text.getvalue()), ["clients"])
+    assert table.numbers("clients").tolist() == [number for _, number in rows]
+    assert [cell.strip() for cell in table.cells("remark")] == [word.strip() for word, _ in rows]
+
+
+@given(st.text("0123456789.,-+e _/", min_size=1, max_size=7))
+def test_a_cell_is_read_as_the_number_that_its_digits_spell_or_is_refused(cell):
+    with contextlib.suppress(NsumError):
+        number = read_table(pd.DataFrame({"y": [cell]})).numbers("y")[0]
+        if np.isnan(number):
+            assert cell.strip() in ("", ".")
+        else:
+            bare = cell.replace(" ", "")
+            spellings = {bare.replace(",", ""), bare.replace(".", "").replace(",", ".")}
+            assert number in pd.to_numeric(list(spellings), errors="coerce")
+
+
+@given(
+    st.binary(max_size=60) | st.text('ab1.,;\t"\n\r #', max_size=60),
+    st.sampled_from(["csv", "csv", "csv", "xlsx", "xls", "dta", "sav"]),
+)
+def test_any_bytes_give_a_table_or_an_error_that_names_the_file(saved, content, ending):
+    try:
+        table = read_table(saved(content, f"junk.{ending}"), ["a"])
+        assert len(table.numbers("a")) == len(table.labels("a")) == len(table.rows) > 0
+    except NsumError as error:
+        assert "junk." in str(error)
