@@ -50,7 +50,7 @@ def prevalence(
     out = np.empty((len(rows[0]), len(methods)))
     step = max(1, _BLOCK // respondents)
     for start in range(0, len(out), step):
-        block = [np.require(array[start : start + step], requirements="CW") for array in rows]
+        block = [np.require(array[start : start + step], requirements=["C", "W"]) for array in rows]
         frequencies = as_frequencies(block[2]) if weights is not None else None
         out[start : start + step] = estimate_batch(block[0], block[1], frequencies, methods, tuning)
     result = out.reshape(*batch, len(methods))

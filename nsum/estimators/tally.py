@@ -59,13 +59,13 @@ def accumulate(source: Floats, size: int, tally: Floats) -> int:
 
 @leaf
 def count_below(row: Floats, m: int, limit: float) -> int:
-    """How many of the first m entries of a sorted row are below `limit`: a binary search with no branch to miss."""
+    """How many of the first m entries of a sorted row are below `limit`, by a branch-free search."""
     base, span = np.uint64(0), np.uint64(m)
     while span > 1:
         half = span >> np.uint64(1)
         base += half * np.uint64(row[base + half - np.uint64(1)] < limit)
         span -= half
-    return np.int64(base) + (row[base] < limit)  # type: ignore[return-value]
+    return np.int64(base) + (row[base] < limit)
 
 
 @leaf

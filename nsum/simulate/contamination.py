@@ -1,0 +1,43 @@
+"""What a contaminated answer becomes.
+
+Each function takes a generator and the honest y and d, of shape (surveys, respondents), and returns the
+answer that every respondent would give if contaminated. Respondents are in random order, so a share ε is
+simply the first round(εn) of them, and a larger ε contaminates the same ones and more.
+"""
+
+import numpy as np
+
+from nsum.arrays import Floats
+from nsum.errors import check_number
+
+
+def extremes(rng: np.random.Generator, y: Floats, d: Floats) -> Floats:
+    """The paper's: half answer 0 and half their degree. An odd one out goes either way with equal chance."""
+    alternating = np.arange(d.shape[1] + 1) % 2.0
+    return d * np.array([alternating[1:], alternating[:-1]])[rng.integers(2, size=len(d))]
+
+
+def zeros(rng: np.random.Generator, y: Floats, d: Floats) -> Floats:
+    """They know nobody."""
+    return np.zeros_like(d)
+
+
+def degree(rng: np.random.Generator, y: Floats, d: Floats) -> Floats:
+    """All of their contacts are in the group."""
+    return d
+
+
+def uniform(rng: np.random.Generator, y: Floats, d: Floats) -> Floats:
+    """Any answer from 0 to the degree is as likely as any other."""
+    return np.floor(rng.random(d.shape) * (d + 1))
+
+
+def half(rng: np.random.Generator, y: Floats, d: Floats) -> Floats:
+    """A coin is tossed for each contact: Binomial(d, ½)."""
+    return rng.binomial(d.astype(np.int64), 0.5).astype(float)
+
+
+def shift(rng: np.random.Generator, y: Floats, d: Floats, by: int = 2) -> Floats:
+    """The true answer plus `by`, kept between 0 and the degree: too near the truth to look wrong."""
+    check_number("contamination.by", by, -(10**6), 10**6, whole=True)
+    return np.clip(y + by, 0, d)
