@@ -11,9 +11,15 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "degrees": "nsum.respondent_driven",
     "estimate": "nsum.survey",
+    "load": "nsum.sweep.store",
     "plan": "nsum.studies.planning",
     "prevalence": "nsum.estimators",
     "rds": "nsum.respondent_driven",
+    "reduce": "nsum.studies.running",
+    "replay": "nsum.sweep.inspection",
+    "report": "nsum.studies.running",
+    "run": "nsum.studies.running",
+    "status": "nsum.sweep.inspection",
 }
 
 __all__ = ["NsumError", *_PUBLIC]

@@ -1,0 +1,2 @@
+# The answer is the degree.
+_target_: nsum.simulate.contamination.degree

@@ -1,0 +1,2 @@
+# The answer is uniform from 0 to the degree.
+_target_: nsum.simulate.contamination.uniform

@@ -1,0 +1,23 @@
+"""`nsum reduce`."""
+
+from pathlib import Path
+
+import click
+
+from nsum.cli.sweeps import format_option, out_argument, print_result
+
+
+@click.command(short_help="Compute a sweep's metrics, finished or not.")
+@out_argument
+@click.option("--strict", is_flag=True, help="Fail if any cell is incomplete.")
+@format_option
+def command(out: Path, strict: bool, output_format: str) -> None:
+    """Write metrics.csv and the report from whatever OUT holds. Its column `complete` marks whole cells.
+
+    \b
+    Example:
+      nsum reduce results/sweep
+    """
+    from nsum.sweep.commands import reduce
+
+    print_result(reduce(out), output_format, strict)

@@ -1,0 +1,48 @@
+"""`nsum status`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from nsum.cli.output import print_results
+from nsum.cli.sweeps import format_option, out_argument
+
+
+@click.command(short_help="Say what a sweep has done, and what is missing or damaged.")
+@out_argument
+@format_option
+def command(out: Path, output_format: str) -> None:
+    """Check every chunk of the sweep in OUT. It changes nothing, and works while the sweep runs.
+
+    \b
+    Example:
+      nsum status results/sweep
+    """
+    from nsum.sweep.inspection import status
+
+    state = status(out)
+    counts = {name: getattr(state, name) for name in ("done", "missing", "damaged", "failed")}
+    if output_format == "json":
+        click.echo(json.dumps(vars(state), indent=1))
+    elif output_format == "csv":
+        import pandas as pd
+
+        row = {
+            "cells": state.cells,
+            "complete_cells": state.complete_cells,
+            **counts,
+            "jobs": len(state.jobs),
+        }
+        print_results(pd.DataFrame([row]), output_format)
+    else:
+        click.echo(f"{state.complete_cells:,} of {state.cells:,} cells are complete. Realizations:")
+        for name, count in counts.items():
+            click.echo(f"  {name:<8}{count:>14,}")
+        lines = [f"Damaged: {file}" for file in state.damaged_files]
+        lines += [f"Failed: {cell}: {why}" for cell, why in state.failures.items()]
+        lines += [f"Job {job}" for job in state.jobs] + ["A run is working on it now."] * state.running
+        if state.complete_cells < state.cells and not (state.jobs or state.running):
+            lines.append("The command that started the sweep resumes it.")
+        for line in lines:
+            click.echo(line)

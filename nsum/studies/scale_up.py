@@ -1,0 +1,213 @@
+"""The network scale-up study: survey a network, spoil some answers, and apply every estimator.
+
+The members are those of `nsum.sweep.study.Study`.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nsum.arrays import Floats
+from nsum.errors import NsumError, check_number
+from nsum.estimators import FunctionMethod, estimate_replacing, replace_first
+from nsum.simulate import STREAMS_VERSION, FixedGraph, Population, Streams, draw_sample, hidden_size
+from nsum.simulate.blocks import BlockModel
+from nsum.studies import scale_up_settings as settings
+from nsum.studies.ranking import best_estimators
+from nsum.sweep.study import Cell, Shape, Values
+
+FACTORS = ("network", "mu", "a", "rho", "epsilon")
+FIXED = ("subpopulations", "trials", "estimators", "coverage")
+FILES = ("network.edges", "network.groups")
+ROOTED = ("rmsre",)
+
+# One graph is computed in one piece, so its size is capped. More realizations come from more graphs.
+MOST_SURVEYS = 10_000
+MOST_RESPONDENTS = 5_000_000
+MOST_TIES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Surveys:
+    """All the surveys of one graph as (surveys, respondents), for cells that differ only in ε or analysis."""
+
+    y: Floats
+    d: Floats
+    spoiled: Floats
+    """What each respondent answers if contaminated."""
+    streams: Streams
+
+
+def unused(cell: Cell) -> list[str]:
+    """A network has the factors that its function takes. `rho` applies unless a file gives the group."""
+    taken = settings.parameters(cell.get("network._target_"))
+    lacking = [key for key in ("nodes", "mu", "a") if key not in taken]
+    return (
+        lacking + ["rho"] * (cell.get("network.hidden") is not None) + ["replicates"] * (not cell["coverage"])
+    )
+
+
+def describe(cell: Cell) -> Cell:
+    """Check a cell, and add the realised prevalence and what a real network says about itself."""
+    for key in ("subpopulations", "trials", "sample_size"):
+        check_number(key, cell[key], 1, whole=True)
+    check_number("epsilon", cell["epsilon"], 0, 1)
+    check_number("seed", cell["seed"], 0, whole=True)
+    if not isinstance(cell["coverage"], bool):
+        raise NsumError(f"coverage={cell['coverage']} is not allowed: it must be true or false.")
+    if cell["coverage"]:
+        check_number("replicates", cell["replicates"], 20, 100_000, whole=True)
+    settings.constants(cell), settings.reporting_errors(cell), settings.contamination(cell)
+    network = settings.network(chosen := settings.network_options(cell))
+    if isinstance(network, FixedGraph):
+        settings.announce_cleaning(chosen)
+        cell["mu"] = len(network.ties.contacts) / network.nodes
+        if network.members is not None:
+            cell["rho"] = float(network.members.mean())
+    _check_size(cell, network.nodes, ties=not isinstance(network, FixedGraph | Population | BlockModel))
+    cell["estimators"] = [method.name for method in settings.methods(cell)]
+    return cell | {
+        "streams": STREAMS_VERSION,
+        "truth": hidden_size(network.nodes, cell["rho"]) / network.nodes,
+    }
+
+
+def _check_size(cell: Cell, nodes: int, ties: bool) -> None:
+    if cell["sample_size"] > nodes:
+        raise NsumError(
+            f"sample_size={cell['sample_size']} is larger than the population of {nodes:,} nodes."
+        )
+    surveys = cell["subpopulations"] * cell["trials"]
+    respondents = surveys * cell["sample_size"]
+    contacts = min(nodes, respondents) * cell.get("mu", 0) * (1 if ties else min(1, respondents / nodes))
+    for count, limit, what in (
+        (surveys, MOST_SURVEYS, "surveys"),
+        (respondents, MOST_RESPONDENTS, "respondents"),
+        (contacts, MOST_TIES, "respondents' ties"),
+    ):
+        if count > limit:
+            raise NsumError(
+                f"Each graph would have {count:,.0f} {what}, and the limit is {limit:,}. "
+                "Lower subpopulations or trials, and raise graphs instead."
+            )
+
+
+def shape(cell: Cell) -> Shape:
+    """Estimates, and with `coverage` their intervals."""
+    arrays = ("estimates", "lower", "upper") if cell["coverage"] else ("estimates",)
+    return Shape(arrays, tuple(cell["estimators"]), (cell["subpopulations"], cell["trials"]))
+
+
+def family(cell: Cell) -> Hashable:
+    """Cells of a family survey the same people in the same graphs."""
+    return settings.network_options(cell), cell["seed"], cell["sample_size"]
+
+
+def seconds(cell: Cell) -> float:
+    """From timings of the default sweep."""
+    methods = settings.methods(cell)
+    functions = sum(isinstance(method, FunctionMethod) for method in methods)
+    drawn = cell.get("mu", 50) * (0.003 if "a" in cell else 0.02)
+    microseconds = 3 + drawn + 200 * functions + cell["coverage"] * cell.get("replicates", 0) * 10
+    return 1e-4 + cell["subpopulations"] * cell["trials"] * cell["sample_size"] / 500 * microseconds * 1e-6
+
+
+def compute(cells: Sequence[Cell], graph: int) -> Values:
+    """Every estimate for one graph. Cells that differ only in ε share one pass over the answers."""
+    first = cells[0]
+    size = (len(cells), first["subpopulations"] * first["trials"], len(first["estimators"]))
+    values = {name: np.empty(size) for name in shape(first).arrays}
+    for rows, surveys in _survey(cells, graph):
+        for analysis in _grouped(
+            cells, rows, lambda cell: (settings.constants(cell), settings.methods(cell))
+        ):
+            cell = cells[analysis[0]]
+            counts, which = np.unique([_contaminated(cells[row]) for row in analysis], return_inverse=True)
+            methods, constants = settings.methods(cell), settings.constants(cell)
+            estimates = estimate_replacing(surveys.y, surveys.d, surveys.spoiled, counts, methods, constants)
+            values["estimates"][analysis] = estimates[which]
+        for row in rows if first["coverage"] else ():
+            values["lower"][row], values["upper"][row] = _intervals(cells[row], surveys)
+    return values
+
+
+def _survey(cells: Sequence[Cell], graph: int) -> Iterator[tuple[list[int], Surveys]]:
+    """Draw one graph of a family, and yield each distinct set of answers with the cells that have it."""
+    first = cells[0]
+    network = settings.network(chosen := settings.network_options(first))
+    design = first["subpopulations"], first["trials"], first["sample_size"]
+    streams = Streams().under(first["seed"], settings.stream_names(chosen), design, graph)
+    sample = draw_sample(streams.rng("respondents"), network.nodes, *design)
+    by_size = _grouped(cells, range(len(cells)), lambda cell: cell["rho"])
+    sizes = [hidden_size(network.nodes, cells[rows[0]]["rho"]) for rows in by_size]
+    for same_size, (true_y, true_d) in zip(by_size, network.answers(streams, sample, sizes), strict=True):
+        for rows in _grouped(cells, same_size, _answering):
+            errors = settings.reporting_errors(cells[rows[0]])
+            y, d = errors.reported(streams, true_y, true_d)
+            spoiled = settings.contamination(cells[rows[0]])(streams.rng("contamination"), y, d)
+            yield rows, Surveys(y, errors.analysed_degrees(streams, true_d, d), spoiled, streams)
+
+
+def _answering(cell: Cell) -> Hashable:
+    return settings.reporting_errors(cell), settings.options(cell, "contamination")
+
+
+def _contaminated(cell: Cell) -> int:
+    # Rounding the product first keeps 0.07 × 50 at 3.5, where round-off would decide the count.
+    return round(round(cell["epsilon"] * cell["sample_size"], 9))
+
+
+def _grouped(cells: Sequence[Cell], rows: Iterable[int], key: Any) -> list[list[int]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(cells[row])].append(row)
+    return list(groups.values())
+
+
+def _intervals(cell: Cell, surveys: Surveys) -> Floats:
+    """The intervals that `nsum estimate` would give, as (lower and upper, surveys, estimators)."""
+    from nsum.survey.intervals import confidence_intervals
+
+    rng, methods = surveys.streams.rng("bootstrap"), settings.methods(cell)
+    options = {"replicates": cell["replicates"], "constants": settings.constants(cell)}
+    answers = replace_first(surveys.y, surveys.spoiled, _contaminated(cell))
+    bounds = [
+        confidence_intervals(y, d, methods, rng, **options) for y, d in zip(answers, surveys.d, strict=True)
+    ]
+    return np.swapaxes(bounds, 0, 1)
+
+
+def scores(cells: Sequence[Cell], values: Values) -> Values:
+    """Relative errors give the RMSRE and the normalised bias. A missing interval does not cover."""
+    truth = np.array([cell["truth"] for cell in cells])[:, None, None]
+    error = values["estimates"] / truth
+    error -= 1
+    result = {"rmsre": error * error, "nb": error}
+    if "lower" in values:
+        covered = (values["lower"] <= truth) & (truth <= values["upper"])
+        result["coverage"] = np.where(np.isnan(error), math.nan, covered)
+        result["width"] = (values["upper"] - values["lower"]) / truth
+    return result
+
+
+def summary(metrics: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Every estimator of a single cell, or the best ones on each network."""
+    return best_estimators(metrics)
+
+
+def replay(cell: Cell, graph: int, realization: int) -> pd.DataFrame:
+    """One survey as the estimators saw it, and what its respondents would have said if uncontaminated."""
+    ((_, surveys),) = _survey([cell], graph)
+    count = _contaminated(cell)
+    columns = {
+        "hidden": replace_first(surveys.y, surveys.spoiled, count)[realization],
+        "degree": surveys.d[realization],
+        "contaminated": np.arange(cell["sample_size"]) < count,
+        "uncontaminated_answer": surveys.y[realization],
+    }
+    return pd.DataFrame({name: c.astype(int) if (c % 1 == 0).all() else c for name, c in columns.items()})

@@ -1,0 +1,167 @@
+"""What the commands that run a sweep do, in terms of its three steps."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from nsum.arrays import Bools
+from nsum.errors import NsumError
+from nsum.sweep import folder, slurm, steps
+from nsum.sweep.audit import check_code, choose_witnesses, take_inventory
+from nsum.sweep.design import Design
+from nsum.sweep.metrics import METRICS, all_metrics, read_metrics
+from nsum.sweep.placement import Cluster
+from nsum.sweep.request import Request
+from nsum.sweep.steps import Scope
+from nsum.sweep.store import Chunks, existing_design, label
+from nsum.sweep.tasks import plan_units
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a command ended."""
+
+    out: Path | None
+    """The folder of the results, unless they were not kept."""
+    summary: pd.DataFrame | None = None
+    """The study's short table, once there are metrics."""
+    problem: str | None = None
+    """Which of the cells asked for are incomplete, and why."""
+    jobs: dict[str, str] = field(default_factory=dict)
+    """The SLURM job ids of `part` and `reduce`."""
+    scripts: str | None = None
+    """What a dry run would have submitted."""
+    unkept: pd.DataFrame | None = None
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """One row for each cell and estimator, as in metrics.csv."""
+        if self.unkept is not None:
+            return self.unkept
+        if self.out is None or self.summary is None:
+            raise NsumError("There are no metrics yet: the sweep has not run to its end.")
+        return all_metrics(self.out)
+
+
+def run(request: Request, prepare_only: bool = False) -> Result:
+    """Run a sweep to its end or, with `cluster=slurm`, submit it."""
+    if request.out is None:
+        with tempfile.TemporaryDirectory(prefix="nsum-") as scratch:
+            result = _run(replace(request, report=False), Path(scratch), False)
+            return replace(result, out=None, unkept=result.metrics)
+    out, cluster = request.out, request.cluster
+    # Whatever can be refused is refused before a folder is made.
+    if cluster.dry_run or not (out / folder.STATE).exists():
+        steps.extend_design(request, out)
+    if cluster.dry_run and cluster.mode == "jobqueue":
+        from nsum.sweep.jobqueue import describe_workers
+
+        return Result(None, scripts=describe_workers(cluster, out))
+    if cluster.dry_run:
+        return Result(None, scripts=slurm.describe_submission(out, cluster))
+    if cluster.mode in ("slurm", "jobqueue"):
+        slurm.check_available()
+    return _run(request, out, prepare_only)
+
+
+def _run(request: Request, out: Path, prepare_only: bool) -> Result:
+    with _alone(out):
+        design, scope, inventory = steps.prepare(request, out)
+        unfinished = scope.unfinished(inventory.done)
+        if request.out:
+            done = inventory.done[scope.cells, : scope.graphs].mean()
+            each = f"{scope.graphs * design.layout.per_graph:,} realizations"
+            log.info("%s of %s: %s.", _count(len(scope.cells), "cell"), each, _progress(done))
+        if prepare_only:
+            return Result(out)
+        if not unfinished:
+            return _finish(out, design, scope, inventory.done)
+        if request.cluster.mode == "slurm":
+            return Result(out, jobs=slurm.submit(out, request.cluster))
+        units = inventory.remaining(plan_units(design, unfinished, scope.graphs))
+        steps.work(out, design, units, request.cluster, inventory)
+        return _finish(out, design, scope)
+
+
+def run_part(out: Path, index: int, count: int, workers: int | None = None) -> None:
+    """Do one of `count` shares of a prepared sweep. The shares do not depend on what is done already."""
+    if not 0 <= index < count:
+        raise NsumError(f"There is no part {index} of {count}: parts are numbered from 0 to {count - 1}.")
+    existing_design(out)
+    with folder.hold_part(out, index, count):
+        design = existing_design(out)
+        scope, chunks = Scope.latest(out, design), Chunks.of(out, design)
+        share = list(plan_units(design, scope.cells, scope.graphs))[index::count]
+        inventory = take_inventory(chunks, share)
+        units = inventory.remaining(share)
+        log.info("Part %d of %d: %d of its %d units are left.", index, count, len(units), len(share))
+        if units:
+            # The code may have been edited while this job waited, and other parts may have run before that.
+            others = list(plan_units(design, scope.cells, 1))
+            seen = (
+                inventory
+                if inventory.done.any()
+                else take_inventory(chunks, others[:: 1 + len(others) // 500])
+            )
+            check_code(out, choose_witnesses(design, seen), design)
+            folder.write_note(out, f"failures-{index}", {})
+            steps.work(out, design, units, Cluster(workers=workers), inventory, index)
+            if failures := folder.read_note(out, f"failures-{index}"):
+                raise NsumError(_problem(design, list(map(int, failures)), folder.read_failures(out)))
+
+
+def reduce(out: Path, report: bool | None = None) -> Result:
+    """Compute the metrics of whatever a store holds. It only reads the chunks, so parts may be running."""
+    existing_design(out)
+    with folder.hold(out, patient=True, share_with="*"):
+        design = existing_design(out)
+        label(out, design)
+        scope = Scope.latest(out, design)
+        return _finish(out, design, scope if report is None else replace(scope, report=report))
+
+
+def redraw(out: Path, figures: bool) -> None:
+    """Draw a sweep's report again from its metrics."""
+    design = existing_design(out)
+    if not (out / METRICS).exists():
+        raise NsumError(f"{out} has no {METRICS} yet. Run `nsum reduce` on it first.")
+    steps.write_report(out, design, figures)
+
+
+@contextmanager
+def _alone(out: Path) -> Iterator[None]:
+    with folder.hold(out):
+        if jobs := slurm.queued_jobs(out):
+            raise NsumError(f"Jobs are already queued for {out}: {', '.join(jobs)}. Wait, or scancel them.")
+        yield
+
+
+def _finish(out: Path, design: Design, scope: Scope, unchanged: Bools | None = None) -> Result:
+    unfinished = scope.unfinished(steps.finalise(out, design, scope, unchanged))
+    summary = design.load_study().summary(read_metrics(out, design))
+    return Result(
+        out, summary, _problem(design, unfinished, folder.read_failures(out)) if unfinished else None
+    )
+
+
+def _problem(design: Design, unfinished: list[int], failures: dict[int, str]) -> str:
+    failed = [cell for cell in unfinished if cell in failures]
+    if not failed:
+        return f"{_count(len(unfinished), 'cell')} still incomplete. The command that started the sweep resumes it."
+    more = f" {len(failed) - 1} more failed too: `nsum status` lists them." if len(failed) > 1 else ""
+    return f"{design.grid.name(failed[0])} failed: {failures[failed[0]].rstrip('.')}.{more}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _progress(share: float) -> str:
+    return "all done already" if share == 1 else f"{int(100 * share)}% done already" if share else "starting"

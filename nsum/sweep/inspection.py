@@ -1,0 +1,75 @@
+"""Looking into a store without changing it: its state, and the data behind one realization."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nsum.errors import NsumError, check_number
+from nsum.sweep import folder, slurm
+from nsum.sweep.audit import check_code, take_inventory
+from nsum.sweep.store import Chunks, existing_design
+
+
+@dataclass(frozen=True)
+class Status:
+    """The state of a sweep. Its four counts are realizations, and add up to the whole design."""
+
+    cells: int
+    done: int
+    missing: int
+    damaged: int
+    failed: int
+    complete_cells: int
+    damaged_files: list[str]
+    failures: dict[str, str]
+    """Why each failed cell did so."""
+    jobs: list[str]
+    """SLURM jobs that are waiting or running."""
+    running: bool
+
+
+def status(out: str | os.PathLike[str]) -> Status:
+    """Check every chunk of the sweep in the folder `out`."""
+    out = Path(out)
+    design = existing_design(out)
+    chunks = Chunks.of(out, design)
+    inventory = take_inventory(chunks)
+    damaged, failed = np.zeros((2, *inventory.done.shape), bool)
+    for block, column in inventory.damaged:
+        damaged[np.ix_(chunks.cells_of(block), chunks.graphs_of(column))] = True
+    complete = inventory.done.all(axis=1)
+    failures = {cell: why for cell, why in sorted(folder.read_failures(out).items()) if not complete[cell]}
+    failed[list(failures)] = True
+    failed &= ~inventory.done & ~damaged
+    counts = [inventory.done.sum(), (~(inventory.done | damaged | failed)).sum(), damaged.sum(), failed.sum()]
+    done, missing, broken, lost = (int(count) * design.layout.per_graph for count in counts)
+    return Status(
+        cells=len(design.grid),
+        done=done,
+        missing=missing,
+        damaged=broken,
+        failed=lost,
+        complete_cells=int(complete.sum()),
+        damaged_files=[str(chunks.files(*place)[0].relative_to(chunks.out)) for place in inventory.damaged],
+        failures={design.grid.name(cell): why for cell, why in failures.items()},
+        jobs=slurm.queued_jobs(out),
+        running=folder.is_busy(out),
+    )
+
+
+def replay(out: str | os.PathLike[str], cell: int, realization: int) -> pd.DataFrame:
+    """The survey behind one stored realization, drawn again. Both numbers count from 0, as in the store."""
+    out = Path(out)
+    design = existing_design(out)
+    layout = design.layout
+    check_number("cell", cell, 0, len(design.grid) - 1, whole=True)
+    check_number("realization", realization, 0, design.graphs * layout.per_graph - 1, whole=True)
+    graph, position = divmod(realization, layout.per_graph)
+    chunk = Chunks.of(out, design).read(cell // layout.block, graph // layout.column)
+    if not chunk.done[cell % layout.block, graph % layout.column]:
+        raise NsumError(f"Realization {realization} of {design.grid.name(cell)} is not computed yet.")
+    check_code(out, [(cell, graph)], design)
+    return design.load_study().replay(design.grid.cell(cell), graph, position)

@@ -1,0 +1,141 @@
+"""What a command line asks for, checked in full before anything is written."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nsum.errors import NsumError, check_number, suggestion
+from nsum.sweep.config import MOST_CELLS, Experiment, Factorial, compose_experiment, resolved
+from nsum.sweep.grid import TRUTH, Grid
+from nsum.sweep.inputs import InputFile
+from nsum.sweep.placement import Cluster
+from nsum.sweep.study import Cell, Shape, Study, load_study
+
+# Settings that say how and where to run. They change no stored number.
+OPERATIONAL = ("study", "page", "graphs", "out", "report", "figures", "cluster")
+
+
+@dataclass(frozen=True)
+class Request:
+    """A sweep to run."""
+
+    study: str
+    folders: list[str]
+    grid: Grid
+    shape: Shape
+    graphs: int
+    out: Path | None
+    """None for a single cell that is only to be printed."""
+    cluster: Cluster
+    page: str
+    report: bool
+    figures: bool
+    arguments: list[str]
+    config: Cell
+    """The resolved settings, with a list of values for each swept one."""
+
+
+def make_request(arguments: Sequence[str]) -> Request:
+    """Expand and check an experiment's name and overrides."""
+    experiment = compose_experiment(arguments)
+    first = experiment.factorials[0]
+    settings = _first_cell(first)
+    study = load_study(str(settings["study"]), experiment.folders)
+    _check_keys(experiment, study, settings)
+    check_number("graphs", settings["graphs"], 1, 10**9, whole=True)
+    check_number("seed", settings["seed"], 0, whole=True)
+    for switch in ("report", "figures"):
+        if not isinstance(settings[switch], bool):
+            raise NsumError(f"{switch}={settings[switch]} is not allowed: it must be true or false.")
+    cluster = Cluster.of({key[8:]: value for key, value in settings.items() if key.startswith("cluster.")})
+    grid = _expand(experiment, study)
+    out = settings["out"]
+    if out == "" or not isinstance(out, str | int | None):
+        raise NsumError(f"out={out} is not allowed: it must name a folder.")
+    if out is None and (experiment.name or len(grid) > 1 or cluster.mode != "local"):
+        out = f"results/{experiment.name or 'run'}"
+    values = {key: grid.factors.index(key) + 1 for key in experiment.swept if key in grid.factors}
+    config = {
+        key: value for factorial in experiment.factorials for key, value in _first_cell(factorial).items()
+    }
+    config = {
+        key: value for key, value in config.items() if key not in (*OPERATIONAL, *values) and "." not in key
+    }
+    return Request(
+        study=settings["study"],
+        folders=experiment.folders,
+        grid=grid,
+        shape=study.shape(grid.cell(0)),
+        graphs=settings["graphs"],
+        out=None if out is None else Path(str(out)).expanduser(),
+        cluster=cluster,
+        page=str(settings["page"]),
+        report=settings["report"],
+        figures=settings["figures"],
+        arguments=list(arguments),
+        config=config | {key: _distinct(grid, column) for key, column in values.items()},
+    )
+
+
+def _distinct(grid: Grid, column: int) -> list[Any]:
+    return list(dict.fromkeys(row[column] for row in grid.rows if row[column] is not None))
+
+
+def _first_cell(factorial: Factorial) -> Cell:
+    cell = factorial.base | {key: values[0] for key, values in factorial.axes.items()}
+    return resolved(cell) if "${" in repr(cell) else cell
+
+
+def _check_keys(experiment: Experiment, study: Study, settings: Cell) -> None:
+    for key in experiment.swept:
+        if key.partition(".")[0] in (*OPERATIONAL, *study.FIXED):
+            hint = f"Write a list as '{key}=[a,b]'." if key == "estimators" else "Give it one value."
+            raise NsumError(f"{key} cannot be swept: it is the same for the whole of a store. {hint}")
+    # Hydra takes any key from a file, where a misspelt one would otherwise be ignored in silence.
+    for key in settings:
+        if key.partition(".")[0] not in experiment.declared:
+            raise NsumError(f'There is no setting "{key}". {suggestion(key, experiment.declared)}')
+
+
+def _expand(experiment: Experiment, study: Study) -> Grid:
+    """The distinct cells, with each family together so that it fills whole chunks."""
+    input_file = functools.cache(InputFile.at)
+
+    def applicable(settings: Cell, unused: Sequence[str] = ()) -> Cell:
+        return {
+            key: value
+            for key, value in settings.items()
+            if key.partition(".")[0] not in (*OPERATIONAL, *unused)
+        }
+
+    def with_files(cell: Cell) -> Cell:
+        cell.update({key: input_file(str(cell[key])) for key in study.FILES if cell.get(key) is not None})
+        return cell
+
+    collapsed = []
+    for factorial in experiment.factorials:
+        unused = list(study.unused(with_files(_first_cell(factorial))))
+        collapsed.append((factorial.base, applicable(factorial.axes, unused), unused))
+    if (count := sum(math.prod(map(len, axes.values())) for _, axes, _ in collapsed)) > MOST_CELLS:
+        raise NsumError(f"The grid has {count:,} cells, and the limit is {MOST_CELLS:,}. Sweep fewer values.")
+    for key in experiment.swept:
+        if any(isinstance(value, list | dict) for _, axes, _ in collapsed for value in axes.get(key, ())):
+            raise NsumError(f"{key} can be swept over numbers and names only.")
+
+    def cells() -> Iterator[Cell]:
+        for base, axes, unused in collapsed:
+            interpolated, common = "${" in repr((base, axes)), applicable(base, unused)
+            for values in itertools.product(*axes.values()):
+                chosen = dict(zip(axes, values, strict=True))
+                cell = applicable(resolved(base | chosen), unused) if interpolated else common | chosen
+                yield study.describe(with_files(cell))
+
+    grid = Grid(list(dict.fromkeys([*study.FACTORS, *experiment.swept, TRUTH])))
+    grid.add(cells())
+    order: dict[Any, int] = {}
+    ranks = [order.setdefault(study.family(grid.cell(i)), i) for i in range(len(grid))]
+    return grid.subset(sorted(range(len(grid)), key=ranks.__getitem__))

@@ -1,0 +1,160 @@
+"""Dask workers for each cluster mode, and running tasks on them. With `jobqueue`, the only use of Dask."""
+
+import asyncio
+import itertools
+import logging
+import signal
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from multiprocessing import resource_tracker
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import dask
+from distributed import Client, Future, KilledWorker, LocalCluster
+
+from nsum.errors import NsumError
+from nsum.sweep.placement import Cluster, usable_cores
+from nsum.sweep.tasks import Outcome, Task, run_task
+
+# Tasks are made as they are needed, so that memory does not grow with the sweep.
+_IN_FLIGHT_PER_THREAD = 4
+_CHECK_SECONDS = 5
+
+QUIET = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.limit": "1d",
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.scheduler.allowed-failures": 5,
+}
+
+
+@dataclass(frozen=True)
+class Workers:
+    """A connection to some workers."""
+
+    client: Client
+    keep_alive: Callable[[], None] = lambda: None
+    """Called now and then while nothing finishes."""
+
+    def run(self, tasks: Iterable[Task], check: Callable[[], None] | None) -> Iterator[tuple[Task, Outcome]]:
+        """Yield each task as it ends. A process runs `check` before its first task."""
+        pending, running = iter(tasks), {}
+        finished: SimpleQueue[Future] = SimpleQueue()
+        while True:
+            room = _IN_FLIGHT_PER_THREAD * max(2, sum(self.client.nthreads().values())) - len(running)
+            for task in itertools.islice(pending, max(0, room)):
+                future = self.client.submit(_checked_task, task, check, self.client.id, pure=False)
+                running[future] = task
+                future.add_done_callback(finished.put)
+            if not running:
+                return
+            try:
+                future = finished.get(timeout=_CHECK_SECONDS)
+            except Empty:
+                self.keep_alive()
+                continue
+            task = running.pop(future)
+            yield task, _outcome(future, task)
+
+
+_checked_by: set[str] = set()
+
+
+def _checked_task(task: Task, check: Callable[[], None] | None, run: str) -> Outcome:
+    if check and run not in _checked_by:
+        try:
+            check()
+        except (NsumError, OSError) as error:
+            return Outcome(fatal=f"On a worker: {error}")
+        _checked_by.add(run)
+    return run_task(task)
+
+
+def _outcome(future: Future, task: Task) -> Outcome:
+    try:
+        return future.result()
+    except KilledWorker:
+        return Outcome(
+            dict.fromkeys(task.cells, "Every worker that tried it died, perhaps for lack of memory.")
+        )
+    except Exception as error:
+        return Outcome(
+            fatal=f"The Dask cluster failed: {' '.join(str(error).split()) or type(error).__name__}."
+        )
+
+
+@contextmanager
+def connect(cluster: Cluster, out: Path) -> Iterator[Workers]:
+    """Start or reach the workers, and afterwards stop those that were started."""
+    dask_log = logging.getLogger("distributed")
+    level = dask_log.level
+    dask_log.setLevel(logging.CRITICAL)
+    try:
+        with dask.config.set(QUIET):
+            if cluster.mode == "jobqueue":
+                from nsum.sweep.jobqueue import worker_jobs
+
+                with worker_jobs(cluster, out) as (jobs, keep_alive), _client(jobs) as client:
+                    yield Workers(client, keep_alive)
+            elif cluster.mode == "scheduler":
+                with _client(cluster.address) as client:
+                    yield Workers(client)
+            else:
+                with _local_cluster(cluster.workers or usable_cores()) as local, _client(local) as client:
+                    yield Workers(client)
+    finally:
+        dask_log.setLevel(level)
+
+
+def _client(address: Any) -> Client:
+    try:
+        return Client(address, set_as_default=False, timeout=10)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise NsumError(f"The Dask scheduler at {address} cannot be reached: {error}.") from None
+
+
+@contextmanager
+def _local_cluster(workers: int) -> Iterator[LocalCluster]:
+    with tempfile.TemporaryDirectory(prefix="nsum-", ignore_cleanup_errors=True) as scratch:
+        # Ctrl-C reaches every process of the terminal. The threads started here pass on their deafness to it
+        # to the workers, so that only this process reacts. The tracker would undo that if it started later.
+        resource_tracker.ensure_running()
+        hearing = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGUSR1})
+        try:
+            with dask.config.set({"temporary-directory": scratch}):
+                local = LocalCluster(
+                    n_workers=0,
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address="127.0.0.1:0",
+                    scheduler_kwargs={"dashboard": False},
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL,
+                    local_directory=scratch,
+                )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, hearing)
+        try:
+            local.scale(workers)
+            try:
+                local.sync(local._correct_state)
+            except RuntimeError:
+                raise NsumError(
+                    'The workers did not start. In a script, call nsum.run under `if __name__ == "__main__":`.'
+                ) from None
+            yield local
+        finally:
+            local.sync(_stop_now, local)
+            local.close()
+
+
+async def _stop_now(local: LocalCluster) -> None:
+    """Chunks are written atomically, so there is nothing to gain by letting a worker finish."""
+    await asyncio.gather(
+        *(nanny.close(timeout=0.3) for nanny in local.workers.values()), return_exceptions=True
+    )

@@ -1,0 +1,12 @@
+#!/bin/bash
+# The metrics and the report of a sweep, after its parts. It fails if any cell is incomplete.
+#
+#SBATCH --job-name=nsum-reduce
+#SBATCH --nodes=1
+#SBATCH --ntasks=1
+#SBATCH --mem=4G
+#SBATCH --time=01:00:00
+
+# Set-up (modules, environment) goes here.
+
+exec "${NSUM_PYTHON:-python}" -m nsum reduce --strict -- "${1:?name the output folder of the sweep}"
