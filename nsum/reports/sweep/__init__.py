@@ -1,0 +1,12 @@
+"""The report of any scale-up sweep."""
+
+from pathlib import Path
+
+from nsum.reports.sweep.page import write_sweep_page
+from nsum.reports.sweep.results import load_results
+
+
+def write(out: Path, figures: bool) -> None:
+    """Write out/report.html and the headline figure, and with `figures` every other publication figure."""
+    results = load_results(out)
+    write_sweep_page(out, results, "sweep.html", "Which estimator is best where")

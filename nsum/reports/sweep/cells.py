@@ -1,0 +1,103 @@
+"""Finding one's way in a design that may be ragged: which settings vary, and which cells form a line or map."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nsum.arrays import Ints
+from nsum.reports.sweep.names import is_number
+from nsum.sweep.grid import TRUTH, Grid
+from nsum.sweep.study import Cell
+
+# Where a report starts, as nearly as the sweep allows: the middle of the paper's design.
+_PREFERRED = {"mu": 50, "a": 1, "rho": 0.05, "epsilon": 0.05}
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Each factor's distinct values, and for each cell its position among them, or ABSENT."""
+
+    grid: Grid
+    levels: dict[str, list[Any]]
+    codes: dict[str, Ints]
+
+    @classmethod
+    def of(cls, grid: Grid) -> "Cells":
+        """Numbers are sorted, and names keep the order of the sweep."""
+        levels, codes = {}, {}
+        for column, factor in enumerate(grid.factors, start=1):
+            if factor != TRUTH:
+                values = [row[column] for row in grid.rows]
+                distinct = [value for value in dict.fromkeys(values) if value is not None]
+                levels[factor] = sorted(distinct) if all(map(is_number, distinct)) else distinct
+                position = {value: i for i, value in enumerate(levels[factor])}
+                codes[factor] = np.array([position.get(value, ABSENT) for value in values])
+        return cls(grid, levels, codes)
+
+    @property
+    def factors(self) -> list[str]:
+        """The factors that take more than one value."""
+        return [factor for factor, levels in self.levels.items() if len(levels) > 1]
+
+    def value(self, factor: str, cell: int) -> Any:
+        """A factor's value in one cell, or None."""
+        code = self.codes[factor][cell] if factor in self.codes else ABSENT
+        return None if code == ABSENT else self.levels[factor][code]
+
+    def matching(self, wanted: Cell) -> Ints:
+        """The cells that have these settings, swept or not. A cell that lacks a setting matches any value."""
+        keep = np.ones(len(self.grid), bool)
+        for key, value in wanted.items():
+            if key in self.levels:
+                keep &= np.array([*(_same(level, value) for level in self.levels[key]), True])[
+                    self.codes[key]
+                ]
+            elif not all(fits := [_same(kind.get(key, value), value) for kind in self.grid.kinds]):
+                keep &= np.array([fits[row[0]] for row in self.grid.rows])
+        return np.flatnonzero(keep)
+
+    def through(self, wanted: Cell, axes: Sequence[str]) -> list[int]:
+        """A cell for each combination of `axes` that there is with the other settings as wanted, in order."""
+        found: dict[tuple[int, ...], int] = {}
+        for cell in self.matching({key: value for key, value in wanted.items() if key not in axes}).tolist():
+            found.setdefault(tuple(self.codes[axis][cell] for axis in axes if axis in self.codes), cell)
+        return [found[key] for key in sorted(found)]
+
+    def start(self, **fixed: Any) -> Cell:
+        """A typical value of every factor, such that some cell has them all."""
+        cells, chosen = self.matching(fixed), {}
+        for factor in self.factors:
+            codes, levels = self.codes[factor][cells], self.levels[factor]
+            here = codes if (codes != ABSENT).any() else self.codes[factor]
+            counts = np.bincount(here[here != ABSENT])
+            if factor in _PREFERRED:
+                code = min(np.flatnonzero(counts), key=lambda i: abs(levels[i] - _PREFERRED[factor]))
+            else:
+                code = np.argmax(counts > 0 if factor == "network" else counts)
+            chosen[factor] = levels[code]
+            cells = cells[(codes == code) | (codes == ABSENT)]
+        return chosen
+
+    def varying(self, wanted: Cell) -> list[str]:
+        """The factors along which a line can be drawn from the wanted settings."""
+        return [factor for factor in self.factors if len(self.through(wanted, [factor])) > 1]
+
+    def map_axes(self) -> list[str]:
+        """Prevalence across and contamination up. Where one is fixed another factor takes its place."""
+        varying = self.varying(self.start())
+        order = dict.fromkeys(["rho", "epsilon", *reversed(varying), *self.factors])
+        return [factor for factor in order if factor in self.factors][:2]
+
+    def describe(self, cell: int, without: Sequence[str] = ()) -> Cell:
+        """The factors that apply to a cell, apart from some."""
+        return {
+            key: value for key, value in self.grid.coordinates(cell).items() if key not in (TRUTH, *without)
+        }
+
+
+def _same(one: Any, other: Any) -> bool:
+    return math.isclose(one, other, rel_tol=1e-11) if is_number(one) and is_number(other) else one == other

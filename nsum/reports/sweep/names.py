@@ -1,0 +1,83 @@
+"""What readers see for factors, their values and metrics, in the page and in the figures alike."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from nsum.sweep.store import as_text
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A column of metrics.csv. The best estimator is the one nearest to `ideal`."""
+
+    title: str
+    ideal: float
+    logarithmic: bool
+    best: str
+
+
+METRICS = {
+    "rmsre": Metric("RMSRE", 0, True, "the lowest RMSRE"),
+    "nb": Metric("Normalised bias", 0, False, "the smallest bias"),
+    "coverage": Metric("Coverage of 95% intervals", 0.95, False, "the coverage nearest to 95%"),
+    "width": Metric("Interval width ÷ prevalence", 0, True, "the narrowest intervals"),
+}
+
+_FACTORS = {
+    "network": "Network",
+    "mu": "Mean degree μ",
+    "a": "Assortativity a",
+    "rho": "Prevalence ρ",
+    "epsilon": "Contamination ε",
+    "contamination": "Kind of contamination",
+    "sample_size": "Respondents",
+    "transmission": "Transmission rate τ",
+    "recall": "Recall error m",
+}
+_SYMBOLS = {"mu": "μ", "rho": "ρ", "epsilon": "ε"}
+_NETWORKS = {"er": "Erdős–Rényi", "sf": "Scale-free", "sbm": "Block model"}
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def factor_title(factor: str) -> str:
+    """An axis label. A factor with no name in words keeps that of its setting."""
+    return _FACTORS.get(factor, factor)
+
+
+def is_number(value: Any) -> bool:
+    """Whether a value has a place on a numeric axis."""
+    return type(value) in (int, float)
+
+
+def value_label(factor: str, value: Any) -> str:
+    """One value of a factor."""
+    if value is None:
+        return "n/a"
+    if not is_number(value):
+        return _NETWORKS.get(value, value) if factor == "network" else as_text(value)
+    if factor in ("rho", "epsilon"):
+        return f"{100 * value:.6g}%"
+    if factor == "a" and value > 0 and (power := round(math.log(value))):
+        return f"e{power}".translate(_RAISED) if math.isclose(value, math.exp(power)) else f"{value:g}"
+    return f"{value:,}" if isinstance(value, int) else f"{value:g}"
+
+
+def settings_label(settings: dict[str, Any]) -> str:
+    """Some settings in a line, such as "Scale-free, μ = 50"."""
+    return ", ".join(
+        ("" if key == "network" else f"{_SYMBOLS.get(key, key)} = ") + value_label(key, value)
+        for key, value in settings.items()
+    )
+
+
+def family(estimator: str) -> str:
+    """Eighteen lines are too many for one panel, so each form has its own."""
+    form = estimator.partition("-")[0]
+    return f"{form}-type" if form in ("MoR", "RoS") else "Other"
+
+
+def file_stem(*words: object) -> str:
+    """A safe file name from words that may be the user's."""
+    return re.sub(r"[^a-z0-9]+", "-", " ".join(map(str, words)).lower())[:80].strip("-")

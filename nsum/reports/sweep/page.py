@@ -1,0 +1,141 @@
+"""report.html: a template, and the sweep's numbers in a compact form that its scripts draw from."""
+
+import base64
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nsum.arrays import Floats
+from nsum.reports import drawing
+from nsum.reports.page import write_page
+from nsum.reports.sweep import names
+from nsum.reports.sweep.comparisons import BOX_REALIZATIONS
+from nsum.reports.sweep.results import MOST_UNDEFINED, Results
+from nsum.sweep.store import as_text
+from nsum.sweep.study import Cell
+
+# A multiple of 3, so that the base64 of the pieces is the base64 of the whole.
+_CELLS_AT_ONCE = 999
+_NUMBERS = "<!--numbers-->"
+_LEADERS = 3
+
+
+def write_sweep_page(out: Path, results: Results, template: str, title: str, **context: Any) -> None:
+    """Write out/report.html from sweep.html or a template that extends it."""
+    design, partial = results.design, out / ".report.html.partial"
+    wanted = design.graphs * design.layout.per_graph
+    write_page(
+        partial,
+        template,
+        title=title,
+        cells=len(design.grid),
+        surveys=int(results.realizations.sum(dtype=float)),
+        unfinished=int((results.realizations < wanted).sum()),
+        undefined=int(results.metrics["undefined"].sum(dtype=float)),
+        most_undefined=MOST_UNDEFINED,
+        box_realizations=BOX_REALIZATIONS if wanted > BOX_REALIZATIONS else None,
+        overview=_overview(results),
+        settings=_settings(results),
+        commands=[shlex.join(["nsum", "run", *entry["arguments"]]) for entry in design.history],
+        versions=design.history[-1]["versions"],
+        layout=_layout(results),
+        **context,
+    )
+    # The numbers go in piece by piece, since a large sweep's would be copied several times by the template.
+    before, _, after = partial.read_bytes().partition(_NUMBERS.encode())
+    with partial.open("wb") as stream:
+        stream.write(before)
+        stream.writelines(map(base64.b64encode, _records(results)))
+        stream.write(after)
+    partial.replace(out / "report.html")
+
+
+def _pieces(results: Results) -> Iterator[slice]:
+    return (
+        slice(first, first + _CELLS_AT_ONCE) for first in range(0, len(results.cells.grid), _CELLS_AT_ONCE)
+    )
+
+
+def _records(results: Results) -> Iterator[bytes]:
+    """For each cell, as sweep_data.js reads them: every estimator's numbers, then each metric's ties."""
+    metrics, ties = results.metrics, results.comparisons.ties
+    for rows in _pieces(results):
+        columns = [one for name in ties for one in (metrics[name][rows], results.margin(name, rows))]
+        columns.append(metrics["undefined"][rows] / np.maximum(1, metrics["realizations"][rows]))
+        # A rank keeps the order of metrics that are equal to the three digits stored.
+        ranks = [results.distance(name, rows) for name in ties]
+        ranks = [np.where(np.isnan(one), -1, one.argsort(kind="stable").argsort()) for one in ranks]
+        numbers = np.dstack([_logarithmic(np.dstack([*columns, results.comparisons.boxes[rows]])), *ranks])
+        fields = numbers.astype("<i2").reshape(len(numbers), -1).view(np.uint8)
+        yield np.hstack([fields, *(bits[rows] for bits in ties.values())]).tobytes()
+
+
+def _logarithmic(values: Floats) -> Floats:
+    """Sixteen-bit codes ±512·(log₂|x| + 32), good to 0.07% from 2⁻³² to 2³². The lowest code is NaN."""
+    with np.errstate(divide="ignore"):
+        size = np.clip(np.rint(512 * (np.log2(np.abs(values, dtype=np.float32)) + 32)), 0, 32767)
+    return np.where(np.isnan(values), -32768, np.copysign(size, values))
+
+
+def _layout(results: Results) -> dict[str, Any]:
+    """All that the scripts need apart from the numbers."""
+    cells = results.cells
+    start = cells.start()
+    varying = cells.varying(start)
+    # A factor beyond the usual ones is what the sweep is about.
+    unusual = [factor for factor in varying if factor not in results.design.load_study().FACTORS]
+    along = [*unusual, *(factor for factor in ("epsilon", "rho") if factor in varying), *cells.factors]
+    return {
+        "cells": len(cells.grid),
+        "factors": [
+            {
+                "name": factor,
+                "title": names.factor_title(factor),
+                "labels": [names.value_label(factor, level) for level in cells.levels[factor]],
+                "numbers": cells.levels[factor] if all(map(names.is_number, cells.levels[factor])) else None,
+                "codes": cells.codes[factor].tolist(),
+                "start": cells.levels[factor].index(start[factor]),
+            }
+            for factor in cells.factors
+        ],
+        "axes": [cells.factors.index(factor) for factor in cells.map_axes()],
+        "along": cells.factors.index(along[0]) if along else -1,
+        "metrics": [{"name": name, **vars(names.METRICS[name])} for name in results.comparisons.ties],
+        "estimators": [
+            {"name": name, "family": names.family(name), **drawing.style(name)} for name in results.estimators
+        ],
+    }
+
+
+def _overview(results: Results) -> pd.DataFrame:
+    """On each network, with and without contamination, the estimators that lead most often."""
+    cells, rows = results.cells, []
+    leaders = np.concatenate([results.leaders("rmsre", piece) for piece in _pieces(results)])
+    spoiled = (np.array(cells.levels["epsilon"]) > 0)[cells.codes["epsilon"]]
+    for code, network in enumerate(cells.levels["network"]):
+        for answers, chosen in (("uncontaminated", ~spoiled), ("contaminated", spoiled)):
+            here = leaders[chosen & (cells.codes["network"] == code) & (results.realizations > 0)]
+            if len(here):
+                wins = pd.Series(here.sum(axis=0), results.estimators)
+                best = wins[wins > 0].nlargest(_LEADERS, keep="all")
+                text = ", ".join(f"{name} ({count:,})" for name, count in best.items())
+                rows.append((names.value_label("network", network), answers, len(here), text or "none"))
+    return pd.DataFrame(rows, columns=["Network", "Answers", "Cells", "Best or tied most often (cells)"])
+
+
+def _settings(results: Results) -> pd.DataFrame:
+    """Every setting, with all the values that it takes."""
+    grid = results.cells.grid
+    found: Cell = {key: dict.fromkeys(map(as_text, levels)) for key, levels in results.cells.levels.items()}
+    found["graphs"] = {str(results.design.graphs): None}
+    for kind in grid.kinds:
+        for key, value in kind.items():
+            found.setdefault(key, {}).update(
+                dict.fromkeys(map(as_text, value if isinstance(value, list) else [value]))
+            )
+    rows = [(key, ", ".join(values)) for key, values in found.items() if any(values)]
+    return pd.DataFrame(rows, columns=["Setting", "Values"])
