@@ -1,5 +1,6 @@
 """Options that several commands share, so that they have one name and one meaning."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)
 """The type of an argument that names a file."""
 
+_PEOPLE = re.compile(r"(\d{1,15}|\d{1,3}([,_]\d{3}){1,4})(\.0)?|\d{1,15}(\.\d+)?[eE]\+?\d\d?")
+
 
 class Population(click.ParamType):
     """A number of people, as 10000000, 10,000,000 or 1e7."""
@@ -20,12 +23,9 @@ class Population(click.ParamType):
     name = "number"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        first, *groups = str(value).split(",")
-        try:
-            if all(len(group) == 3 for group in groups) and float(first + "".join(groups)).is_integer():
-                return int(float(first + "".join(groups)))
-        except ValueError:
-            pass
+        # 10.000 is refused, since it is ten thousand to many users.
+        if _PEOPLE.fullmatch(text := str(value).strip()):
+            return round(float(text.replace(",", "")))
         self.fail(f'"{value}" is not a whole number of people, such as 250000 or 2.5e5.', param, ctx)
 
 

@@ -88,17 +88,6 @@ def read_survey(
     return Survey(table, answers, degrees, w, *_design(table, strata, cluster), _subgroups(table, by), found)
 
 
-def clean_answers(source: Source, hidden: str, **options: Any) -> tuple[Floats, Floats, Floats]:
-    """The usable answers about one group, with their degrees and weights. The options are `read_survey`'s.
-
-    Where `hidden` lists several columns, as `degree="sum"` needs, the group is the first.
-    """
-    survey = read_survey(source, hidden, **options)
-    question = next(iter(survey.answers))
-    used = survey.usable(question)
-    return survey.answers[question][used], survey.degrees.values[used], survey.weights[used]
-
-
 def _markers(table: Table, missing: Any) -> list[Any]:
     """The cells that mean "missing". Each is a comma list, unless a cell has it whole."""
     markers = []

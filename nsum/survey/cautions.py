@@ -38,7 +38,7 @@ def write_warnings(audit: Audit, table: pd.DataFrame, divisor: float, joint: Joi
 
 
 def _suspect_rows(audit: Audit, question: str, divisor: float) -> list[str]:
-    """Likely codes and rows that dominate, each beside the classical estimate without them."""
+    """Many rows lost; and likely codes and rows that dominate, beside the estimate without them."""
     survey, notes = audit.survey, []
     y, d, used = survey.answers[question], survey.degrees.values, survey.usable(question)
 
@@ -53,6 +53,11 @@ def _suspect_rows(audit: Audit, question: str, divisor: float) -> list[str]:
             f"{classical(used & ~marked)} without {them}."
         )
 
+    if used.any() and used.mean() < 0.8:
+        notes.append(
+            f"{quoted(question)}: only {used.sum():,} of {len(used):,} rows could be used. The estimate "
+            "assumes that the others are like them."
+        )
     if (coded := audit.marked(question, Kind.CODE)).any():
         findings = audit.about(question, Kind.CODE)
         codes = " or ".join(f"{code:.0f}" for code in np.unique(np.concatenate([f.values for f in findings])))

@@ -121,7 +121,11 @@ def read_sheets(path: Path) -> dict[str, Grid]:
                 check_size(
                     path, sum(part.file_size for part in archive.infolist()), MAX_BYTES, "unpacked bytes"
                 )
-        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
+        with pd.ExcelFile(path) as book:
+            # One stray cell far from the table would be padded out to a rectangle of billions.
+            for sheet in getattr(book.book, "worksheets", ()):
+                check_size(path, (sheet.max_row or 0) * (sheet.max_column or 0), MAX_CELLS, "cells")
+            sheets = pd.read_excel(book, sheet_name=None, header=None, dtype=object, na_filter=False)
     # Only an error cell, such as #DIV/0!, is NaN here; it must not pass for a blank.
     return {
         str(name): _grid(

@@ -129,6 +129,12 @@ def test_a_refusal_changes_no_file(estimate, tmp_path, arguments, message):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_population_with_a_thousands_point_is_not_read_as_ten(estimate):
+    arguments = ["simulated_survey.csv", "--hidden", "drug", "--degree", "people", "--population"]
+    assert "not a whole number of people" in estimate(*arguments, "10.000", status=2).err
+    assert estimate(*arguments, "1e4").out == estimate(*arguments, "10,000").out
+
+
 def test_the_example_does_not_replace_an_edited_copy(estimate, tmp_path):
     (tmp_path / "simulated_sizes.csv").write_text("mine")
     assert "already exists" in estimate("--example", status=1).err

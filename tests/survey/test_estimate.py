@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nsum
-from nsum.survey import clean_answers
 from nsum.survey.example import HIDDEN, POPULATION, simulated_survey
 
 SMALL = [0, 1, 0, 2, 0, 0, 1, 0, 0, 1] * 10
@@ -30,9 +29,8 @@ def test_impossible_answers_and_unusable_rows_are_left_out_and_counted():
     result = ros(columns, degree="d", weights="w")
     assert result.table.loc[0, ["estimate", "n"]].tolist() == [0.1, 2]
     assert result.audit.query("action == 'left out'")["row"].tolist() == [1, 2, 4, 5]
+    assert "only 2 of 6 rows could be used" in result.warnings[0]
     assert sum("left out" in note for note in result.notes) == 4
-    cleaned = clean_answers(pd.DataFrame(columns), "y", degree="d", weights="w")
-    assert np.array(cleaned).tolist() == [[1, 3], [10, 30], [1, 1]]
 
 
 def test_one_999_is_named_beside_the_estimate_without_it():

@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
@@ -39,11 +40,11 @@ def assert_is_the_frame(table):
     [
         ('region,clients,weight\nCôte,1,0.5\nSud,,1.25\nSud,"1,200",2', [2, 3, 4]),
         (
-            "sep=;\r\nREGION;Clients, all;weight\r\nCôte;1;0,5\r\nSud;NA;1,25\r\nSud;1 200;2\r\n;;\r\n",
+            "sep=;\r\nREGION;Clients,;weight\r\nCôte;1;0,5\r\nSud;NA;1,25\r\nSud;1 200;2\r\n;;\r\n",
             [3, 4, 5],
         ),
         (
-            "Clients, 2024\r\rregion\tclients\tweight\t\rCôte\t1.0\t.5\t\r \rSud\t\t1.25\t\rSud\t1.2e3\t2\t\r",
+            "Clients, 24\r\rregion\tclients\tweight\t\rCôte\t1.0\t.5\t\r \rSud\t\t1.25\t\rSud\t1.2e3\t2\t\r",
             [4, 6, 7],
         ),
         (
@@ -137,6 +138,11 @@ def test_files_past_the_limits_are_refused_unread(saved, tmp_path, monkeypatch):
     for path, unit in [(tmp_path / "big.csv", "bytes"), (saved("a," * 10_000 + "\n" * 10_000), "cells")]:
         with pytest.raises(NsumError, match=f"{unit}, the limit"):
             read_table(path)
+    sparse = openpyxl.Workbook()
+    sparse.active["A1"] = sparse.active["XFD100000"] = 1
+    sparse.save(tmp_path / "sparse.xlsx")
+    with pytest.raises(NsumError, match="cells, the limit"):
+        read_table(tmp_path / "sparse.xlsx")
     monkeypatch.setattr(grids, "MAX_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("sheet.xml", " " * 20_000)
