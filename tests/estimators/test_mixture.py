@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,10 +8,11 @@ from scipy import special, stats
 from statsmodels.stats.proportion import proportion_confint
 
 import nsum
-from nsum.estimators import MIXTURE, estimate_batch, fit_mixture
+from nsum.estimators import METHODS, MIXTURE, estimate_batch, fit_mixture
 from nsum.estimators.mixture_likelihood import _rising
 from nsum.estimators.mixture_verdict import distinct_pairs, judge
-from nsum.simulate import contamination
+from nsum.simulate import Streams, contamination
+from nsum.studies.planning_scenarios import guessed
 from tests.reference import mixture as reference
 
 SPOILERS = [contamination.extremes, contamination.degree, contamination.uniform, contamination.half]
@@ -28,10 +31,6 @@ def surveys(seed, count, rho, spoiler=None, mu=50, n=500, overdispersed=False):
 def survey(*arguments, **options):
     y, d = surveys(arguments[0], 1, *arguments[1:], **options)
     return y[0], d[0]
-
-
-def rmsre(estimates, rho):
-    return np.sqrt(np.mean((estimates / rho - 1) ** 2, axis=0))
 
 
 @pytest.mark.parametrize("x", [1e-4, 0.3, 7.9, 8.0, 250.0, 1e9])
@@ -83,15 +82,25 @@ def test_recovers_any_prevalence_through_the_papers_contamination(rho):
     assert fit.prevalence == pytest.approx(rho, abs=4 * standard_error + 0.055 * rho * (rho < 0.001))
 
 
-def test_matches_ros_on_clean_surveys_and_beats_the_myriad_on_spoiled_ones():
-    methods, ratios = ["Mixture", "RoS", "MoR-Myriad"], []
-    for seed, spoiler in enumerate([None, *SPOILERS]):
-        errors = rmsre(nsum.prevalence(*surveys(seed, 150, 0.01, spoiler, overdispersed=True), methods), 0.01)
-        if spoiler is None:
-            assert errors[0] < 1.1 * errors[1]
-        else:
-            ratios.append(errors[2] / errors[0])
-    assert stats.gmean(ratios) > 1.5
+def geometric_rmsre(epsilon, kinds):
+    """Of every method, over twelve populations."""
+    errors = []
+    populations = [("poisson", 15), ("poisson", 50), ("pareto", 50), ("lognormal", 50)]
+    for cell in itertools.product(populations, [0.01, 0.05, 0.1], kinds):
+        (network, mu), rho, kind = cell
+        y, d, _ = guessed(mu, rho, network, epsilon, kind).draw(Streams().under("test", cell), 80, 500)
+        errors.append(np.sqrt(np.mean((nsum.prevalence(y, d, list(METHODS)) / rho - 1) ** 2, axis=0)))
+    return dict(zip(METHODS, stats.gmean(errors), strict=True))
+
+
+def test_is_as_accurate_as_ros_on_clean_surveys():
+    errors = geometric_rmsre(0, ["extremes"])
+    assert errors["Mixture"] < 1.1 * errors["RoS"]
+
+
+def test_is_two_and_a_half_times_as_accurate_as_the_papers_best_on_spoiled_surveys():
+    errors = geometric_rmsre(0.1, ["extremes", "degree", "uniform", "half"])
+    assert 2.5 * errors.pop("Mixture") < min(errors.values())
 
 
 @pytest.mark.parametrize("spoiler", [None, *SPOILERS])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from nsum.estimators import fit_mixture, fit_mixtures
@@ -87,3 +88,10 @@ def test_missing_answers_unanswered_questions_and_row_order():
 def test_one_question_is_the_single_fit():
     y, d = honest_survey(6)
     assert estimates(fit_mixtures(y[:, :1], d)) == [fit_mixture(y[:, 0], d).prevalence]
+
+
+def test_the_uk_survey_comes_nearer_the_official_rates_than_with_ros(shared_data):
+    answers = pd.read_csv(shared_data / "uk_covid_2023.csv")
+    official = pd.read_csv(shared_data / "paper_table2.csv", index_col=0).loc["Official"] / 100
+    joint = fit_mixtures(answers.to_numpy(float), np.full(len(answers), 15.0))
+    assert (abs(estimates(joint) - official) < abs(answers.mean() / 15 - official)).all()
