@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from nsum.reports.sweep.figures import draw_all, draw_headline
 from nsum.reports.sweep.page import write_sweep_page
 from nsum.reports.sweep.results import load_results
 
@@ -10,3 +11,6 @@ def write(out: Path, figures: bool) -> None:
     """Write out/report.html and the headline figure, and with `figures` every other publication figure."""
     results = load_results(out)
     write_sweep_page(out, results, "sweep.html", "Which estimator is best where")
+    draw_headline(out, results)
+    if figures:
+        draw_all(out, results)

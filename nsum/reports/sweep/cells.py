@@ -1,4 +1,4 @@
-"""Finding one's way in a design that may be ragged: which settings vary, and which cells form a line or map."""
+"""A design that may be ragged: which settings vary, and which cells form a line or a map."""
 
 import math
 from collections.abc import Sequence
@@ -12,8 +12,9 @@ from nsum.reports.sweep.names import is_number
 from nsum.sweep.grid import TRUTH, Grid
 from nsum.sweep.study import Cell
 
-# Where a report starts, as nearly as the sweep allows: the middle of the paper's design.
-_PREFERRED = {"mu": 50, "a": 1, "rho": 0.05, "epsilon": 0.05}
+# Where a report starts, as nearly as the sweep allows: the middle of the paper's design, except that
+# the block model is Erdős–Rényi again at a = 1.
+_PREFERRED = {"mu": 50, "a": math.e, "rho": 0.05, "epsilon": 0.05}
 ABSENT = -1
 
 

@@ -19,8 +19,10 @@ from nsum.sweep.study import Study
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 BOX_REALIZATIONS = 1000
 """Boxes come from the first graphs that hold this many realizations, so memory does not grow with them."""
+UNANIMOUS = 8
+"""Winning in every one of at least this many clusters breaks a tie. Its chance is below 1%."""
 # Estimates are stored in single precision, so smaller relative differences are round-off.
-_ROUND_OFF = 1e-6
+_ROUND_OFF = 2e-7
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,14 @@ class Comparisons:
     """For each metric, (cells, bytes): the packed bits of an estimators × estimators table."""
     boxes: Floats
     """(cells, estimators, QUANTILES) of the estimate divided by the truth."""
+    errors: dict[str, Floats]
+    """If asked for, (cells, estimators, estimators): the standard error of the difference between two
+    distances from a metric's ideal. For RMSRE it is that of the difference of their squares."""
 
 
-def critical_value(clusters: Floats | int) -> Floats:
-    """How many standard errors make a two-sided 95% interval. NaN with fewer than two clusters."""
-    return stdtrit(np.maximum(clusters, 1) - 1.0, 0.975)
+def critical_value(clusters: Floats, level: float | Floats = 0.05) -> Floats:
+    """How many standard errors a two-sided test needs. NaN with fewer than two clusters."""
+    return stdtrit(np.maximum(clusters, 1) - 1.0, 1 - level / 2)
 
 
 def clusters_of(design: Design, graphs: Floats) -> Floats:
@@ -44,7 +49,7 @@ def clusters_of(design: Design, graphs: Floats) -> Floats:
     return np.where(graphs == 1, groups if groups > 1 else trials, graphs)
 
 
-def compare(out: Path, design: Design, metrics: dict[str, Floats]) -> Comparisons:
+def compare(out: Path, design: Design, metrics: dict[str, Floats], keep_errors: bool) -> Comparisons:
     """One pass over the store, a chunk at a time."""
     study, chunks = design.load_study(), Chunks.of(out, design)
     cells, estimators = metrics["rmsre"].shape
@@ -52,6 +57,7 @@ def compare(out: Path, design: Design, metrics: dict[str, Floats]) -> Comparison
     result = Comparisons(
         {name: np.empty((cells, -(-(estimators**2) // 8)), np.uint8) for name in names},
         np.empty((cells, estimators, len(QUANTILES)), np.float32),
+        {name: np.empty((cells, estimators, estimators)) for name in names if keep_errors},
     )
     for block in range(chunks.counts[0]):
         span = chunks.cells_of(block)
@@ -59,19 +65,21 @@ def compare(out: Path, design: Design, metrics: dict[str, Floats]) -> Comparison
         means = {name: metrics[name][rows].astype(float) ** (1 + (name in study.ROOTED)) for name in names}
         graphs = metrics["realizations"][rows, 0] // design.layout.per_graph
         with np.errstate(all="ignore"):
-            ties, result.boxes[rows] = _compare_block(study, design, chunks, block, means, graphs)
+            errors, result.boxes[rows] = _compare_block(study, design, chunks, block, means, graphs)
         for name in names:
-            result.ties[name][rows] = np.packbits(ties[name].reshape(len(span), -1), axis=1)
+            ties = _tied(np.abs(means[name] - METRICS[name].ideal), errors[name], clusters_of(design, graphs))
+            result.ties[name][rows] = np.packbits(ties.reshape(len(span), -1), axis=1)
+            if keep_errors:
+                result.errors[name][rows] = errors[name]
     return result
 
 
 def _compare_block(
     study: Study, design: Design, chunks: Chunks, block: int, means: dict[str, Floats], graphs: Floats
-) -> tuple[dict[str, Bools], Floats]:
+) -> tuple[dict[str, Floats], Floats]:
     settings = [design.grid.cell(i) for i in chunks.cells_of(block)]
     single, pieces = graphs == 1, int(clusters_of(design, np.array(1)))
-    products: dict[str, Floats] = {}
-    counts: dict[str, Floats] = {}
+    sums: dict[str, Floats] = {}
     kept: list[Floats] = []
     for column in range(chunks.counts[1]):
         chunk = chunks.read(block, column)
@@ -82,39 +90,59 @@ def _compare_block(
         if done.any() and sum(one.shape[-1] for one in kept) < BOX_REALIZATIONS:
             kept.append(values["estimates"].transpose(0, 2, 1))
         for name, score in study.scores(settings, values).items():
-            product, count = _residual_products(score, means[name], done.shape[1])
+            more = _pair_sums(score, means[name], METRICS[name].ideal, done.shape[1])
             if single.any():
-                product[single] = _residual_products(score, means[name], done.shape[1] * pieces)[0][single]
-            products[name], counts[name] = products.get(name, 0) + product, counts.get(name, 0) + count
-    clusters = clusters_of(design, graphs)
-    ties = {
-        name: _tied(mean - METRICS[name].ideal, products[name], counts[name], clusters)
+                within = _pair_sums(score, means[name], METRICS[name].ideal, done.shape[1] * pieces)
+                more[:, single] = within[:, single]
+            sums[name] = sums.get(name, 0) + more
+    errors = {
+        name: _paired_errors(np.abs(mean - METRICS[name].ideal), sums[name], clusters_of(design, graphs))
         for name, mean in means.items()
     }
     truth = np.array([cell["truth"] for cell in settings])[:, None, None]
-    return ties, _quantiles(kept) / truth if kept else np.array(np.nan)
+    return errors, _quantiles(kept) / truth if kept else np.array(np.nan)
 
 
-def _residual_products(score: Floats, mean: Floats, clusters: int) -> tuple[Floats, Floats]:
-    """Σ r·rᵀ over clusters, where r holds each estimator's summed departures from its mean; and the counts."""
+def _cluster_totals(score: Floats, clusters: int) -> tuple[Floats, Floats]:
+    """The sum and the number of the defined scores, each as (cells, clusters, estimators)."""
     split = score.reshape(len(score), clusters, -1, score.shape[-1])
-    ones = np.ones(split.shape[2])
-    total = ones @ split
-    count = np.full_like(total, len(ones))
+    total = np.ones(split.shape[2]) @ split
     if np.isnan(total).any():
-        total, count = np.nansum(split, axis=2), (~np.isnan(split)).sum(axis=2)
-    residual = np.nan_to_num(total - count * mean[:, None])
-    return residual.transpose(0, 2, 1) @ residual, count.sum(axis=1)
+        return np.nansum(split, axis=2), (~np.isnan(split)).sum(axis=2, dtype=float)
+    return total, np.full_like(total, split.shape[2])
 
 
-def _tied(offset: Floats, products: Floats, counts: Floats, clusters: Floats) -> Bools:
-    """Whether two distances from the ideal differ by no more than Monte Carlo error, or it is unknown."""
-    scale = np.where(offset < 0, -1, 1) / counts
-    covariance = products * scale[:, :, None] * scale[:, None] * (clusters / (clusters - 1))[:, None, None]
-    own, distance = np.einsum("cii->ci", covariance), np.abs(offset)
+def _pair_sums(score: Floats, mean: Floats, ideal: float, clusters: int) -> Floats:
+    """Sums over clusters for each pair: of products of residuals, of the first one's counts, and of its wins.
+
+    A residual is an estimator's summed departure from its mean, counted as positive away from the ideal.
+    """
+    total, count = _cluster_totals(score, clusters)
+    away = np.where(mean < ideal, -1, 1)[:, None]
+    residual, distance = np.nan_to_num(away * (total - count * mean[:, None])), away * (total / count - ideal)
+    products = residual.transpose(0, 2, 1) @ residual
+    counts = np.broadcast_to(count.sum(axis=1)[:, :, None], products.shape)
+    return np.array([products, counts, (distance[..., :, None] < distance[..., None, :]).sum(axis=1)])
+
+
+def _paired_errors(distance: Floats, sums: Floats, clusters: Floats) -> Floats:
+    (products, counts, wins), clusters = sums, clusters[:, None, None]
+    covariance = products / (counts * counts.mT) * clusters / (clusters - 1)
+    own = np.einsum("cii->ci", covariance)
     error = np.sqrt(np.maximum(0, own[:, :, None] + own[:, None] - 2 * covariance))
-    margin = critical_value(clusters)[:, None, None] * error
-    margin += _ROUND_OFF * np.maximum(distance[:, :, None], distance[:, None])
+    # One wild survey gives t = 1 however bad it is. So where an estimator wins in every cluster, the error is
+    # cut to what gives the sign test's p-value.
+    unanimous = (np.maximum(wins, wins.mT) == clusters) & (clusters >= UNANIMOUS)
+    gap = np.abs(distance[:, :, None] - distance[:, None])
+    error = np.where(
+        unanimous, np.minimum(error, gap / critical_value(clusters, 2.0 ** (1 - clusters))), error
+    )
+    return np.maximum(error, _ROUND_OFF * (distance[:, :, None] + distance[:, None]))
+
+
+def _tied(distance: Floats, errors: Floats, clusters: Floats) -> Bools:
+    """Whether two distances from the ideal differ by no more than Monte Carlo error, or it is unknown."""
+    margin = critical_value(clusters)[:, None, None] * errors
     return ~(np.abs(distance[:, :, None] - distance[:, None]) > margin)
 
 

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from nsum.sweep.store import as_text
 
 
@@ -38,6 +40,7 @@ _FACTORS = {
 }
 _SYMBOLS = {"mu": "μ", "rho": "ρ", "epsilon": "ε"}
 _NETWORKS = {"er": "Erdős–Rényi", "sf": "Scale-free", "sbm": "Block model"}
+_LONGEST = 28
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -49,6 +52,19 @@ def factor_title(factor: str) -> str:
 def is_number(value: Any) -> bool:
     """Whether a value has a place on a numeric axis."""
     return type(value) in (int, float)
+
+
+def is_geometric(values: list[Any]) -> bool:
+    """Whether sorted numbers lie more evenly on a logarithmic axis than on a linear one."""
+    if len(values) < 3 or not all(map(is_number, values)) or values[0] <= 0:
+        return False
+    gaps = [np.diff(places) / np.ptp(places) for places in (np.log(values), values)]
+    return bool(gaps[0].max() < gaps[1].max())
+
+
+def shortened(name: str) -> str:
+    """A name that leaves room for the figure."""
+    return name if len(name) <= _LONGEST else f"{name[: _LONGEST - 1]}…"
 
 
 def value_label(factor: str, value: Any) -> str:
@@ -67,7 +83,7 @@ def value_label(factor: str, value: Any) -> str:
 def settings_label(settings: dict[str, Any]) -> str:
     """Some settings in a line, such as "Scale-free, μ = 50"."""
     return ", ".join(
-        ("" if key == "network" else f"{_SYMBOLS.get(key, key)} = ") + value_label(key, value)
+        ("" if key == "network" else f"{_SYMBOLS.get(key, key)} = ") + shortened(value_label(key, value))
         for key, value in settings.items()
     )
 

@@ -13,10 +13,11 @@ from nsum.arrays import Floats
 from nsum.reports import drawing
 from nsum.reports.page import write_page
 from nsum.reports.sweep import names
-from nsum.reports.sweep.comparisons import BOX_REALIZATIONS
+from nsum.reports.sweep.comparisons import BOX_REALIZATIONS, UNANIMOUS
 from nsum.reports.sweep.results import MOST_UNDEFINED, Results
 from nsum.sweep.store import as_text
 from nsum.sweep.study import Cell
+from nsum.tables import rounded
 
 # A multiple of 3, so that the base64 of the pieces is the base64 of the whole.
 _CELLS_AT_ONCE = 999
@@ -38,6 +39,7 @@ def write_sweep_page(out: Path, results: Results, template: str, title: str, **c
         undefined=int(results.metrics["undefined"].sum(dtype=float)),
         most_undefined=MOST_UNDEFINED,
         box_realizations=BOX_REALIZATIONS if wanted > BOX_REALIZATIONS else None,
+        unanimous=UNANIMOUS,
         overview=_overview(results),
         settings=_settings(results),
         commands=[shlex.join(["nsum", "run", *entry["arguments"]]) for entry in design.history],
@@ -97,6 +99,7 @@ def _layout(results: Results) -> dict[str, Any]:
                 "title": names.factor_title(factor),
                 "labels": [names.value_label(factor, level) for level in cells.levels[factor]],
                 "numbers": cells.levels[factor] if all(map(names.is_number, cells.levels[factor])) else None,
+                "geometric": names.is_geometric(cells.levels[factor]),
                 "codes": cells.codes[factor].tolist(),
                 "start": cells.levels[factor].index(start[factor]),
             }
@@ -112,19 +115,31 @@ def _layout(results: Results) -> dict[str, Any]:
 
 
 def _overview(results: Results) -> pd.DataFrame:
-    """On each network, with and without contamination, the estimators that lead most often."""
+    """On each network, with and without contamination: who leads most often, and who fails least badly."""
     cells, rows = results.cells, []
     leaders = np.concatenate([results.leaders("rmsre", piece) for piece in _pieces(results)])
+    errors = results.distance("rmsre", slice(None))
     spoiled = (np.array(cells.levels["epsilon"]) > 0)[cells.codes["epsilon"]]
     for code, network in enumerate(cells.levels["network"]):
         for answers, chosen in (("uncontaminated", ~spoiled), ("contaminated", spoiled)):
-            here = leaders[chosen & (cells.codes["network"] == code) & (results.realizations > 0)]
-            if len(here):
-                wins = pd.Series(here.sum(axis=0), results.estimators)
-                best = wins[wins > 0].nlargest(_LEADERS, keep="all")
-                text = ", ".join(f"{name} ({count:,})" for name, count in best.items())
-                rows.append((names.value_label("network", network), answers, len(here), text or "none"))
-    return pd.DataFrame(rows, columns=["Network", "Answers", "Cells", "Best or tied most often (cells)"])
+            here = chosen & (cells.codes["network"] == code) & leaders.any(axis=1)
+            if here.any():
+                wins = pd.Series(leaders[here].sum(axis=0), results.estimators)
+                worst = pd.Series(errors[here].max(axis=0), results.estimators).dropna()
+                rows.append(
+                    {
+                        "Network": names.value_label("network", network),
+                        "Answers": answers,
+                        "Cells": int(here.sum()),
+                        "Best or tied most often (cells)": _listed(wins[wins > 0].nlargest(_LEADERS, "all")),
+                        "Safest (RMSRE in its worst cell)": _listed(worst.nsmallest(1, "all")),
+                    }
+                )
+    return pd.DataFrame(rows)
+
+
+def _listed(values: pd.Series) -> str:
+    return ", ".join(f"{name} ({rounded(value)})" for name, value in values.items())
 
 
 def _settings(results: Results) -> pd.DataFrame:

@@ -37,10 +37,13 @@ class Results:
         """How many each cell has so far."""
         return self.metrics["realizations"][:, 0]
 
+    def clusters(self, cells: list[int] | slice) -> Floats:
+        """How many independent pieces each cell's standard errors rest on."""
+        return clusters_of(self.design, self.realizations[cells] // self.design.layout.per_graph)
+
     def margin(self, metric: str, cells: list[int] | slice) -> Floats:
         """Half the width of a metric's 95% Monte Carlo interval."""
-        clusters = clusters_of(self.design, self.realizations[cells] // self.design.layout.per_graph)
-        return self.metrics[f"{metric}_se"][cells] * critical_value(clusters)[:, None]
+        return self.metrics[f"{metric}_se"][cells] * critical_value(self.clusters(cells))[:, None]
 
     def distance(self, metric: str, cells: list[int] | slice) -> Floats:
         """How far each estimator is from the ideal, and NaN where it is not ranked."""
@@ -60,17 +63,17 @@ class Results:
         return self.tied(metric, cells)[np.arange(len(best)), best] & ~np.isnan(distance)
 
 
-def load_results(out: Path) -> Results:
-    """Read the sweep in `out`."""
+def load_results(out: Path, keep_errors: bool = False) -> Results:
+    """Read the sweep in `out`. Paired standard errors take much memory, so they are kept only on request."""
     design = existing_design(out)
     try:
         metrics = _read(out, design)
-    except (OSError, ValueError, KeyError):
+    except (OSError, ValueError, KeyError, TypeError):
         raise NsumError(
             f"{out / reduced.METRICS} is missing, damaged or of another design. "
             f"`nsum reduce {out}` writes it again from the estimates."
         ) from None
-    return Results(design, Cells.of(design.grid), metrics, compare(out, design, metrics))
+    return Results(design, Cells.of(design.grid), metrics, compare(out, design, metrics, keep_errors))
 
 
 def _read(out: Path, design: Design) -> dict[str, Floats]:
@@ -79,9 +82,15 @@ def _read(out: Path, design: Design) -> dict[str, Floats]:
     columns = ["realizations", "undefined", *names, *(f"{name}_se" for name in names)]
     count, row = len(shape.estimators), 0
     arrays = {column: np.empty(len(design.grid) * count, np.float32) for column in columns}
+    order: list[str] = []
     for piece in reduced.read_metrics(out, design):
         rows = np.arange(row, row := row + len(piece))
-        if not np.array_equal(piece["cell"], rows // count) or piece["realizations"].isna().any():
+        # Names are compared with the first cell's, since the file spells some so that spreadsheets are safe.
+        order = order or piece["estimator"].tolist()[:count]
+        in_order = piece["estimator"].tolist() == order * (len(piece) // count)
+        if not (
+            in_order and np.array_equal(piece["cell"], rows // count) and (piece["realizations"] >= 0).all()
+        ):
             raise ValueError("The rows are out of order.")
         with np.errstate(over="ignore"):
             for column, array in arrays.items():

@@ -73,12 +73,11 @@ function spaced(ticks, place, room) {
   return kept;
 }
 
-// Positions of a factor's levels: logarithmic if they are spread more evenly so, and in turn if they are names.
+// Positions of a factor's levels: by value if they are numbers, and otherwise in turn.
 function levelScale(factor, levels, from, to) {
   const numbers = levels.map((level) => factors[factor].numbers?.[level]);
   if (numbers.includes(undefined)) return (level) => from + ((to - from) * (levels.indexOf(level) + 0.5)) / levels.length;
-  const [low, middle, high] = [0, numbers.length >> 1, numbers.length - 1].map((i) => numbers[i]);
-  const place = scale(low > 0 && high >= 8 * low && middle < 0.4 * (low + high) ? "log" : "linear", numbers, from, to);
+  const place = scale(factors[factor].geometric ? "log" : "linear", numbers, from, to);
   return (level) => place(factors[factor].numbers[level]);
 }
 

@@ -50,8 +50,22 @@ function answer(best, state) {
   const names = html("strong", {}, list(first)), several = first.length > 1;
   if (best.size === 1) return [names, several ? ` tie for ${what}.` : ` has ${what}.`];
   const next = counts.slice(first.length, 3).map(([estimator, count]) => `${nameOf(estimator)} in ${count}`);
-  return [names, ` ${several ? "each have" : "has"} ${what}, alone or tied, in ${counts[0][1]} of the ${best.size} cells of this map`,
+  const wins = [names, ` ${several ? "each have" : "has"} ${what}, alone or tied, in ${counts[0][1]} of the ${best.size} cells of this map`,
     next.length ? `; ${list(next)}.` : "."];
+  return [...wins, ...steadiest([...best.keys()], counts[0][0], state)];
+}
+
+// Winning often can go with failing badly in between, as a median does on whole-number answers.
+function steadiest(cells, winner, { metric, shown }) {
+  const { ideal, title } = metrics[metric];
+  const orders = new Map(cells.map((cell) => [cell, ranked(cell, metric, shown)]).filter(([, order]) => order.length));
+  const distance = (value) => Math.abs(value - ideal);
+  const worst = (estimator) => [...orders].map(([cell, order]) => (order.includes(estimator) ? score(cell, estimator, metric) : Infinity))
+    .reduce((one, other) => (distance(other) > distance(one) ? other : one));
+  const [safest, value] = shown.map((estimator) => [estimator, worst(estimator)]).reduce((one, other) => (distance(other[1]) < distance(one[1]) ? other : one));
+  if (!Number.isFinite(value)) return [];
+  const against = safest === winner || !Number.isFinite(worst(winner)) ? "" : `, against ${digits(worst(winner))} for ${nameOf(winner)}`;
+  return [" ", html("strong", {}, nameOf(safest)), ` is the safest: in its worst cell, ${title.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase())} is ${digits(value)}${against}.`];
 }
 
 const mapKey = (best) => tally(best).map(([estimator]) => html("span", {}, html("i", { style: `background: ${shade(estimator)}` }), nameOf(estimator)));

@@ -1,0 +1,103 @@
+"""The publication figures of any sweep: the map of the best estimators and, on request, curves and boxes."""
+
+import math
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nsum.reports import drawing
+from nsum.reports.drawing import Axes
+from nsum.reports.sweep import charts, names
+from nsum.reports.sweep.charts import FOLDER, Panel
+from nsum.reports.sweep.results import Results
+from nsum.sweep.study import Cell
+
+HEADLINE = "best-estimator"
+_MAPS_ACROSS = 3
+_MOST_MAPS = 9
+
+
+def draw_headline(out: Path, results: Results) -> None:
+    """For each network, the estimators with the lowest RMSRE over the map's two factors."""
+    cells, views = results.cells, _views(results)[:_MOST_MAPS]
+    factors = cells.map_axes()
+    if factors == ["network"] or factors[1:] == ["network"]:
+        views = views[:1]
+    columns = min(_MAPS_ACROSS, len(views))
+    rows = math.ceil(len(views) / columns)
+    title = "The estimator with the lowest RMSRE. A split cell is a tie within Monte Carlo error."
+    with charts.published(out / FOLDER / HEADLINE, title, 1 + 3.2 * rows) as figure:
+        grid, patches = figure.subplots(rows, columns, squeeze=False).ravel(), {}
+        for axes, wanted in zip(grid, views, strict=False):
+            chosen = cells.through(wanted, factors)
+            axes.set_title(textwrap.fill(_title(results, chosen[0], factors), 120 // columns), fontsize=9)
+            patches |= _map(axes, results, chosen, factors)
+        for axes in grid[len(views) :]:
+            axes.remove()
+        order = sorted(patches)
+        labels = [results.estimators[estimator] for estimator in order]
+        charts.legend(figure, [patches[estimator] for estimator in order], labels, "outside lower center", 6)
+
+
+def draw_all(out: Path, results: Results) -> None:
+    """For each network, from its typical settings: every metric and the boxes along each factor."""
+    cells = results.cells
+    groups = charts.families(results)
+    for number, wanted in enumerate(_views(results), start=1):
+        for factor in [one for one in cells.varying(wanted) if one != "network"] or ["rho"]:
+            line = cells.through(wanted, [factor])
+            stem = names.file_stem(number, cells.value("network", line[0]), factor)
+            title = _title(results, line[0], [factor])
+            rows = [
+                [Panel(family, line, members, metric) for family, members in groups.items()]
+                for metric in results.comparisons.ties
+            ]
+            charts.draw_curves(out / FOLDER / f"{stem}-curves", title, results, factor, rows)
+            everyone = Panel("", line, list(range(len(results.estimators))))
+            charts.draw_boxes(out / FOLDER / f"{stem}-boxes", title, results, factor, everyone)
+
+
+def _views(results: Results) -> list[Cell]:
+    return [results.cells.start(network=network) for network in results.cells.levels["network"]]
+
+
+def _title(results: Results, cell: int, without: list[str]) -> str:
+    return names.settings_label(results.cells.describe(cell, without))
+
+
+def _map(axes: Axes, results: Results, cells: list[int], factors: list[str]) -> dict[int, Any]:
+    """Each estimator's stripes are one collection, which is many times faster than a patch for each."""
+    places, values = np.zeros((2, len(cells)), int), [[None], [None]]
+    for i, factor in enumerate(factors):
+        _, first, places[i] = np.unique(
+            results.cells.codes[factor][cells], return_index=True, return_inverse=True
+        )
+        values[i] = [results.cells.value(factor, cells[at]) for at in first]
+    leaders = results.leaders("rmsre", cells)
+    width = 0.94 / np.maximum(1, leaders.sum(axis=1, keepdims=True))
+    left = places[0, :, None] - 0.47 + width * (leaders.cumsum(axis=1) - 1)
+    patches = {}
+    for estimator in np.flatnonzero(leaders.any(axis=0)).tolist():
+        here, style = leaders[:, estimator], drawing.style(results.estimators[estimator])
+        x, y = (
+            left[here, estimator, None] + width[here] * [0, 1, 1, 0],
+            places[1, here, None] + [-0.47, -0.47, 0.47, 0.47],
+        )
+        patches[estimator] = stripes = axes.broken_barh([], (0, 1), linewidth=0, facecolor=style["color"])
+        # The RoS form is hollow in curves, and hatched here.
+        stripes.set(
+            verts=np.dstack([x, y]),
+            edgecolor="white",
+            hatch={"--": "////", ":": "...."}.get(style["linestyle"]),
+        )
+    axes.set(xticks=[], yticks=[], xlim=(-0.5, len(values[0]) - 0.5), ylim=(-0.5, len(values[1]) - 0.5))
+    axes.grid(False)
+    if factors:
+        charts.factor_axis(axes, factors[0], values[0], evenly=True)
+    if len(factors) > 1:
+        ticks = range(0, len(values[1]), math.ceil(len(values[1]) / 8))
+        axes.set_yticks(ticks, [names.shortened(names.value_label(factors[1], values[1][i])) for i in ticks])
+        axes.set_ylabel(names.factor_title(factors[1]))
+    return patches

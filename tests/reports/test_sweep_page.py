@@ -1,0 +1,116 @@
+"""The page, as its reader uses it in Chromium."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from nsum.reports.sweep import write
+from nsum.reports.sweep.results import load_results
+from nsum.sweep.metrics import all_metrics, write_metrics
+from nsum.sweep.store import existing_design
+
+ODD_NAME = "</script><b>$x_1$ & co"
+
+
+def map_leaders(page):
+    """The estimators that each cell of the map names when pointed at."""
+    titles = page.eval_on_selector_all("#map button", "all => all.map(one => [one.dataset.cell, one.title])")
+    return {int(cell): [line.split()[0] for line in title.split("\n")[1:]] for cell, title in titles}
+
+
+def ranking(page):
+    rows = [row.split("\t") for row in page.locator("#ranking tr").all_inner_texts()[1:]]
+    return {row[0].strip(): row[1:] for row in rows}
+
+
+def test_the_pickers_lead_to_the_numbers_of_metrics_csv(two_networks, visit):
+    write(two_networks, False)
+    page, metrics, results = visit(two_networks), all_metrics(two_networks), load_results(two_networks)
+    assert page.locator("#pick-a").is_hidden()
+    page.select_option("#pick-network", label="Block model")
+    page.select_option("#pick-a", label="4")
+    here = metrics.query("network == 'sbm' and a == 4")
+    for label, metric in (("RMSRE", "rmsre"), ("Normalised bias", "nb")):
+        page.select_option("#metric", label=label)
+        shown = map_leaders(page)
+        assert set(shown) == set(here["cell"])
+        assert max(map(len, shown.values())) > 1
+        for cell, names in shown.items():
+            values = here[here["cell"] == cell].set_index("estimator")[metric].abs()
+            assert values[names[0]] == values.min()
+            assert set(names) == set(np.array(results.estimators)[results.leaders(metric, [cell])[0]])
+
+    cell = here.query("rho == 0.1 and epsilon == 0.1").set_index("estimator")
+    page.click(f"#map [data-cell='{cell['cell'].iloc[0]}']")
+    assert "Prevalence ρ: 10% · Contamination ε: 10%" in page.inner_text("#cell-where")
+    assert len(ranking(page)) == 18
+    for name, row in ranking(page).items():
+        numbers = [float(text.split(" ±")[0].replace("−", "-")) for text in row[:2]]
+        assert numbers == pytest.approx(cell.loc[name, ["rmsre", "nb"]].tolist(), rel=0.006)
+
+    page.get_by_role("button", name="None", exact=True).click()
+    assert page.inner_text("#answer") == "Pick at least one estimator."
+    for name in ("MoR", "RoS-TM10"):
+        page.get_by_role("checkbox", name=name, exact=True).check()
+    assert {name for names in map_leaders(page).values() for name in names} == {"MoR", "RoS-TM10"}
+    assert page.locator("#boxes rect").count() == 2
+    assert page.locator("#curves polygon").count() == 4
+    page.select_option("#along", label="Assortativity a")
+    assert page.locator("#curves .chart").first.locator("g path").count() == 4
+    page.select_option("#across", label="Assortativity a")
+    assert len(map_leaders(page)) == 6
+    assert "network=er,sbm a=1,4" in page.inner_text("#commands")
+
+
+def test_one_cell_with_one_estimator_and_its_intervals(sweep, visit):
+    out = sweep("estimators=[RoS]", "coverage=true", "replicates=20", "graphs=3")
+    write(out, True)
+    page = visit(out)
+    assert page.inner_text("#answer").startswith("RoS is the only estimator")
+    page.select_option("#metric", label="Coverage of 95% intervals")
+    coverage = float(ranking(page)["RoS"][2].split()[0])
+    assert coverage == pytest.approx(all_metrics(out)["coverage"][0], rel=0.006)
+
+
+def test_undefined_estimates_and_users_names(sweep, visit, tmp_path):
+    (tmp_path / "report_test_estimators.py").write_text(
+        "def never(y, d):\n    return float('nan')\n\n"
+        "def lucky(y, d):\n    return 0.05 if d[0] % 2 else float('nan')\n"
+    )
+    (tmp_path / "mine.yaml").write_text(
+        f"estimators: [MoR, '{ODD_NAME}', _lucky]\ncustom_estimators:\n"
+        f"  '{ODD_NAME}': {{_target_: report_test_estimators.never}}\n"
+        "  _lucky: {_target_: report_test_estimators.lucky}\n"
+    )
+    out = sweep(tmp_path / "mine.yaml", "epsilon=0,0.1")
+    write(out, True)
+    page = visit(out)
+    assert "estimates are undefined" in page.inner_text(".warning")
+    assert ranking(page)[ODD_NAME][-2:] == ["100%", "not ranked"]
+    assert ranking(page)["_lucky"][-1] == "not ranked"
+    assert list(map_leaders(page).values()) == [["MoR"], ["MoR"]]
+    assert page.locator("b").count() == 0
+
+
+def test_a_ragged_design_moves_to_the_nearest_cell(sweep, visit, tmp_path):
+    (tmp_path / "ragged.yaml").write_text(
+        "designs:\n  - {epsilon: '0,0.1', myriad_k: '0.2,1'}\n  - {epsilon: 0, trim: '0.2,0.4'}\n"
+    )
+    out = sweep(tmp_path / "ragged.yaml", "graphs=2")
+    write(out, False)
+    page = visit(out)
+    page.select_option("#pick-epsilon", label="10%")
+    page.select_option("#pick-myriad_k", label="1")
+    page.select_option("#pick-trim", label="0.4")
+    assert page.inner_text("#cell-where") == "Contamination ε: 0% · myriad_k: 0.2 · trim: 0.4"
+
+
+def test_a_sweep_with_nothing_computed_says_so(two_networks, visit, tmp_path):
+    out = shutil.copytree(two_networks, tmp_path / "out")
+    shutil.rmtree(out / "estimates.zarr/estimates/c")
+    write_metrics(out, existing_design(out))
+    write(out, False)
+    page = visit(out)
+    assert "27 of its cells lack" in page.inner_text(".warning")
+    assert page.inner_text("#answer") == "No estimator has a result here."

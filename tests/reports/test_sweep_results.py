@@ -1,0 +1,97 @@
+"""Ties, boxes and files, against the raw estimates."""
+
+import itertools
+import shutil
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import nsum
+from nsum.errors import NsumError
+from nsum.reports.sweep import write
+from nsum.reports.sweep.comparisons import QUANTILES
+from nsum.reports.sweep.results import load_results
+
+
+def relative_errors(out):
+    data = nsum.load(out)
+    return data.estimates.values / data.truth.values[:, None, None] - 1
+
+
+def slow_ties(errors, clusters, metric):
+    """A paired t-test on the clusters' means, and whether one estimator wins in all of them."""
+    scores = errors**2 if metric == "rmsre" else errors * np.sign(errors.mean(axis=1, keepdims=True))
+    means = scores.reshape(len(errors), clusters, -1, errors.shape[-1]).mean(axis=2)
+    differences = means[..., :, None] - means[..., None, :]
+    with np.errstate(all="ignore"):
+        t = differences.mean(axis=1) / stats.sem(differences, axis=1)
+    by_t = ~(2 * stats.t.sf(np.abs(t), clusters - 1) < 0.05)
+    return by_t, (differences > 0).all(axis=1) | (differences < 0).all(axis=1)
+
+
+@pytest.mark.parametrize("metric", ["rmsre", "nb"])
+def test_ties_are_those_of_a_paired_test_over_graphs(two_networks, metric):
+    by_t, unanimous = slow_ties(relative_errors(two_networks), 10, metric)
+    assert 0.1 < by_t.mean() < 0.9
+    assert np.array_equal(load_results(two_networks).tied(metric, slice(None)), by_t & ~unanimous)
+
+
+def test_a_wild_survey_does_not_tie_an_estimator_that_loses_on_every_graph(sweep):
+    out = sweep("network=sf", "epsilon=0.02,0.05", "rho=0.01,0.05", "graphs=10", "sample_size=400")
+    by_t, unanimous = slow_ties(relative_errors(out), 10, "rmsre")
+    assert (by_t & unanimous).any()
+    assert not load_results(out).tied("rmsre", slice(None))[unanimous].any()
+
+
+def test_one_graph_is_tested_over_its_subpopulations(sweep):
+    out = sweep("epsilon=0,0.1", "graphs=1", "subpopulations=6")
+    by_t, _ = slow_ties(relative_errors(out), 6, "rmsre")
+    assert not by_t.all()
+    assert np.array_equal(load_results(out).tied("rmsre", slice(None)), by_t)
+
+
+def test_one_survey_tells_no_estimators_apart(sweep):
+    results = load_results(sweep("graphs=1", "subpopulations=1", "trials=1", "epsilon=0.1"))
+    assert results.leaders("rmsre", [0]).all()
+
+
+def test_sums_run_across_chunks_and_boxes_stop_at_a_thousand_surveys(sweep):
+    out = sweep("graphs=12", "subpopulations=5", "trials=50", "sample_size=20", "epsilon=0.1")
+    results, errors = load_results(out), relative_errors(out)
+    assert results.design.layout.column == 4
+    by_t, unanimous = slow_ties(errors, 12, "rmsre")
+    assert np.array_equal(results.tied("rmsre", [0]), by_t & ~unanimous)
+    expected = np.quantile(errors[0, :1000] + 1, QUANTILES, axis=0, method="nearest").T
+    assert results.comparisons.boxes[0] == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda lines: [],
+        lambda lines: lines[:-5],
+        lambda lines: lines + lines[1:],
+        lambda lines: [lines[0], *reversed(lines[1:])],
+        lambda lines: [lines[0], lines[2], lines[1], *lines[3:]],
+        lambda lines: [lines[0].replace("rmsre,", "error,"), *lines[1:]],
+        lambda lines: [lines[0], lines[1].replace(",40,", ",forty,"), *lines[2:]],
+    ],
+)
+def test_damaged_metrics_are_refused_and_the_old_page_is_kept(two_networks, tmp_path, damage):
+    out = shutil.copytree(two_networks, tmp_path / "out")
+    (out / "report.html").write_text("old")
+    (out / "metrics.csv").write_text("".join(damage((out / "metrics.csv").read_text().splitlines(True))))
+    with pytest.raises(NsumError, match=r"metrics\.csv.*nsum reduce"):
+        write(out, False)
+    assert (out / "report.html").read_text() == "old"
+
+
+def test_only_the_headline_figure_is_drawn_unless_all_are_asked_for(sweep):
+    out = sweep("rho=0.001,0.01,0.1", "contamination=zeros,degree", "epsilon=0.1", "estimators=[MoR,Mixture]")
+    write(out, False)
+    assert {file.name for file in (out / "figures").iterdir()} == {"best-estimator.pdf", "best-estimator.png"}
+    write(out, True)
+    for factor, kind in itertools.product(("rho", "contamination"), ("curves", "boxes")):
+        assert (out / f"figures/1-er-{factor}-{kind}.png").read_bytes().startswith(b"\x89PNG")
+        assert (out / f"figures/1-er-{factor}-{kind}.pdf").read_bytes().startswith(b"%PDF")
