@@ -1,0 +1,146 @@
+"""The `paper` experiment: Table 2, the rule for verdicts, and the report of a small run."""
+
+import math
+
+import pandas as pd
+import pytest
+
+from nsum.reports.paper import covid, write
+from nsum.reports.paper.claims import judge
+from nsum.reports.paper.evidence import Evidence
+from nsum.reports.paper.figures import main_figures, supplement
+from nsum.reports.paper.settings import ER, SBM, SBM_HIDDEN, find, large_surveys
+from nsum.reports.paper.verdicts import CLOSE, FAILS, HOLDS, NO_DATA, Comparison, in_every, in_some
+from nsum.reports.sweep.results import load_results
+from nsum.sweep.metrics import all_metrics
+
+
+@pytest.fixture(scope="module")
+def small_paper(sweep):
+    return sweep("paper", "graphs=2", "trials=1", "rho=0.01,0.05,0.1", "epsilon=0,0.1")
+
+
+@pytest.fixture(scope="module")
+def evidence(sweep):
+    out = sweep("rho=0.01,0.1", "epsilon=0,0.1", "sample_size=500", "graphs=10")
+    results = load_results(out, keep_errors=True)
+    return Evidence(results, large_surveys(results))
+
+
+def case(*gaps, error=1):
+    return [Comparison(gap, error, 10, gap, f"gap {gap}") for gap in gaps]
+
+
+def claim_about(claims, words):
+    return next(claim for claim in claims if words in claim.text).verdict
+
+
+def test_the_histogram_gives_the_printed_table():
+    assert covid.table2().to_numpy() == pytest.approx(covid.published().to_numpy(), abs=5.001e-4)
+
+
+def test_the_packaged_figures_are_those_of_their_sources(shared_data):
+    answers = pd.read_csv(shared_data / "uk_covid_2023.csv")
+    for question, counts in covid.histogram().items():
+        assert sorted(answers[question]) == list(counts.index.repeat(counts))
+    assert covid.published().equals(pd.read_csv(shared_data / "paper_table2.csv", index_col=0))
+
+
+# With 9 degrees of freedom, t is 2.26 at the 5% level and 3.69 at 0.5%.
+@pytest.mark.parametrize(
+    ("rule", "cases", "word"),
+    [
+        (in_every, [case(2.3), case(9)], HOLDS),
+        (in_every, [case(2.2), case(9)], CLOSE),
+        (in_every, [case(-2.3)], FAILS),
+        (in_every, [case(-3.6), case(*[9] * 9)], CLOSE),
+        (in_every, [case(-3.8), case(*[9] * 9)], FAILS),
+        (in_every, [case(1e-9, error=0)], HOLDS),
+        (in_every, [case(0, error=0)], CLOSE),
+        (in_every, [case(99, error=math.nan)], CLOSE),
+        (in_every, [[], []], NO_DATA),
+        (in_some, [case(3.8)] + [case(-9)] * 9, HOLDS),
+        (in_some, [case(3.6)] + [case(-9)] * 9, CLOSE),
+        (in_some, [case(-2.3), case(-9)], FAILS),
+        (in_some, [case(-9), []], NO_DATA),
+    ],
+)
+def test_verdicts_allow_for_chance(rule, cases, word):
+    assert rule(cases).word == word
+
+
+def test_a_verdict_counts_its_cases_and_quotes_the_weakest():
+    verdict = in_every([case(5), case(-7, 3), case(-9), case(1), []])
+    assert verdict.counts == "Cases: 1 for, 1 too close, 2 against, 1 not run."
+    assert verdict.figures == "Weakest: gap -9"
+
+
+def test_each_kind_of_evidence_can_go_either_way(evidence):
+    """With a twentieth of the answers at the degree, MoR is about 0.059 at ρ = 1%: an RMSRE of 4.9."""
+    rare, clean, dirty = ER | {"rho": 0.01}, {"epsilon": 0}, {"epsilon": 0.1}
+    spoiled = [rare | dirty]
+    pairs = [
+        (evidence.lower(spoiled, ["MoR-TM10"], ["MoR"]), evidence.lower(spoiled, ["MoR"], ["MoR-TM10"])),
+        (
+            evidence.lower(spoiled, ["MoR-TM10", "MoR-HQ2"], ["MoR"], "nb"),
+            evidence.each_lower(spoiled, ["MoR-TM10", "MoR-HQ2"], ["MoR"]),
+        ),
+        (evidence.above(spoiled, ["MoR"], 4.7), evidence.above(spoiled, ["MoR"], 5.1)),
+        # The median is 0 there, so its RMSRE is 1.
+        (
+            evidence.times(spoiled, "MoR", "MoR-Median", 20, 2),
+            evidence.times(spoiled, "MoR", "MoR-Median", 20),
+        ),
+        (evidence.falls([rare], ["RoS"], dirty, clean), evidence.falls([rare], ["RoS"], clean, dirty)),
+        # exp(-0.5) of them answer 0.
+        (evidence.zeros_above(rare, 0.53), evidence.zeros_above(rare, 0.68)),
+    ]
+    assert [(in_every(true).word, in_every(false).word) for true, false in pairs] == [(HOLDS, FAILS)] * 6
+
+
+def test_verdicts_follow_the_results(evidence):
+    table = covid.table2()
+    claims = judge(evidence, table)
+    assert claim_about(claims, "printed in Table 2").word == HOLDS
+    assert claim_about(claims, "less accurate at ε = 10%").counts == "Cases: 2 for, 1 not run."
+    assert {claim.verdict.word for claim in claims if claim.topic.startswith(("Scale", "Block"))} == {NO_DATA}
+    table.loc["MoR-Myriad", "vaccinated"] = 50
+    claims = judge(evidence, table)
+    assert claim_about(claims, "printed in Table 2").word == FAILS
+    assert claim_about(claims, "rate of vaccination").word == FAILS
+
+
+def test_the_block_models_variants_are_told_apart(small_paper):
+    results, metrics = load_results(small_paper), all_metrics(small_paper).set_index("cell")
+    for model in (SBM, SBM_HIDDEN):
+        (cell,) = find(results, model | {"a": math.exp(4), "rho": 0.05})
+        row = metrics.loc[cell].iloc[0]
+        assert (row["network.within"], row["rho"], row["epsilon"]) == (model["network.within"], 0.05, 0)
+        assert row["a"] == pytest.approx(54.598, abs=1e-3)
+
+
+def test_the_experiment_has_the_cells_of_every_figure_and_claim(small_paper):
+    results = load_results(small_paper, keep_errors=True)
+    answers = large_surveys(results)
+    numbers = {
+        figure.number for figure in [*main_figures(results, answers), *supplement(results)] if figure.draw
+    }
+    assert numbers >= {*map(str, range(1, 13)), *(f"SM{i}" for i in range(1, 33)), "10-hidden-block"}
+    claims = judge(Evidence(results, answers), covid.table2())
+    assert len(claims) >= 15
+    assert all(claim.verdict.figures for claim in claims)
+
+
+def test_the_page_of_a_run_cut_down_to_a_few_cells(sweep, visit):
+    out = sweep("paper", "graphs=1", "mu=15", "rho=0.05", "epsilon=0", "a=1", "estimators=[MoR,MoR-Myriad]")
+    write(out, True)
+    drawn = {file.stem.removeprefix("figure-") for file in (out / "figures").glob("figure-*.pdf")}
+    assert drawn == {"4", "12", "SM3", "SM4", "SM5"}
+    write(out, False)
+    page, claims = visit(out), pd.read_csv(out / "claims.csv")
+    assert page.eval_on_selector_all("img", "all => all.map(one => one.naturalWidth)") == [1500, 1500]
+    assert page.locator(".claims td:nth-child(3) .verdict").all_inner_texts() == claims["verdict"].tolist()
+    assert set(claims.query("topic != 'COVID-19 survey'")["verdict"]) == {NO_DATA}
+    assert "differs from the paper's in graphs, nodes, sample_size" in page.inner_text(".warning")
+    assert "Figure 13 and Table 3 cannot be made" in page.inner_text("main")
+    assert pd.read_csv(out / "table-2.csv", index_col=0).equals(covid.published())
