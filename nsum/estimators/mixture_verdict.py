@@ -26,7 +26,7 @@ def distinct_pairs(y: Floats, d: Floats, estimated: bool | None, weights: Floats
     """Find the distinct pairs. A row of weight 0 counts as missing, and a degree of a millionth as 0."""
     d = np.where(d <= 1e-6, 0.0, d)
     d = d if weights is None else np.where(weights > 0, d, np.nan)
-    order = np.lexsort((y, d))
+    order = _ascending(y, d)
     y, d = y[order], d[order]
     fresh = np.ones(len(y), dtype=bool)
     fresh[1:] = (y[1:] != y[:-1]) | (d[1:] != d[:-1])
@@ -35,6 +35,14 @@ def distinct_pairs(y: Floats, d: Floats, estimated: bool | None, weights: Floats
     y, d = y[fresh].astype(float), d[fresh].astype(float)
     estimated = _look_estimated(d) if estimated is None else estimated
     return Pairs(y, d, of_row, estimated, y + d >= 0 if estimated else (y <= d) & (d > 0))
+
+
+def _ascending(y: Floats, d: Floats) -> Ints:
+    """The order by d, then y. Counts fit exactly in one key, which sorts several times as fast as two."""
+    both = np.concatenate([y, d])
+    if (np.rint(np.minimum(both, 2.0**26 - 1)) == both).all():
+        return (d * 2.0**26 + y).argsort()
+    return np.lexsort((y, d))
 
 
 def _look_estimated(d: Floats) -> bool:
