@@ -1,9 +1,9 @@
 # Mixture against the paper's 18, on every network and every kind of bad answer, with interval coverage.
-# For Mixture's coverage alone, more precisely: frontier 'estimators=[Mixture]' graphs=20 out=results/coverage
+# Mixture alone, more precisely: frontier 'estimators=[Mixture]' subpopulations=10 out=results/coverage
 estimators: [Mixture,
              MoR, MoR-Median, MoR-TM10, MoR-HQ1, MoR-HQ2, MoR-HSK2, MoR-HSK5, MoR-Huber, MoR-Myriad,
              RoS, RoS-Median, RoS-TM10, RoS-HQ1, RoS-HQ2, RoS-HSK2, RoS-HSK5, RoS-Huber, RoS-Myriad]
-graphs: 2
+subpopulations: 2  # with 10 graphs and 10 trials, 200 surveys a cell
 coverage: true
 replicates: 200
 
