@@ -115,7 +115,8 @@ def test_the_block_models_variants_are_told_apart(small_paper):
     for model in (SBM, SBM_HIDDEN):
         (cell,) = find(results, model | {"a": math.exp(4), "rho": 0.05})
         row = metrics.loc[cell].iloc[0]
-        assert (row["network.within"], row["rho"], row["epsilon"]) == (model["network.within"], 0.05, 0)
+        assert (row["network"], row["rho"], row["epsilon"]) == (model["network"], 0.05, 0)
+        assert results.cells.grid.cell(cell)["network.within"] == model["network.within"]
         assert row["a"] == pytest.approx(54.598, abs=1e-3)
 
 
@@ -132,7 +133,9 @@ def test_the_experiment_has_the_cells_of_every_figure_and_claim(small_paper):
 
 
 def test_the_page_of_a_run_cut_down_to_a_few_cells(sweep, visit):
-    out = sweep("paper", "graphs=1", "mu=15", "rho=0.05", "epsilon=0", "a=1", "estimators=[MoR,MoR-Myriad]")
+    out = sweep(
+        "paper", "graphs=1", "mu=15", "rho=0.05", "epsilon=0", "network=er", "estimators=[MoR,MoR-Myriad]"
+    )
     write(out, True)
     drawn = {file.stem.removeprefix("figure-") for file in (out / "figures").glob("figure-*.pdf")}
     assert drawn == {"4", "12", "SM3", "SM4", "SM5"}

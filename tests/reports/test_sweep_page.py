@@ -95,11 +95,12 @@ def test_undefined_estimates_and_users_names(sweep, visit, tmp_path):
 
 def test_a_ragged_design_moves_to_the_nearest_cell(sweep, visit, tmp_path):
     (tmp_path / "ragged.yaml").write_text(
-        "designs:\n  - {epsilon: '0,0.1', myriad_k: '0.2,1'}\n  - {epsilon: 0, trim: '0.2,0.4'}\n"
+        "designs:\n  - {epsilon: '0,0.1', myriad_k: '0.2,1'}\n  - {epsilon: 0, trim: '0.1,0.2,0.4'}\n"
     )
     out = sweep(tmp_path / "ragged.yaml", "graphs=2")
     write(out, False)
     page = visit(out)
+    assert page.inner_text("#cell-where").endswith("myriad_k: 0.2 · trim: 0.2")
     page.select_option("#pick-epsilon", label="10%")
     page.select_option("#pick-myriad_k", label="1")
     page.select_option("#pick-trim", label="0.4")
@@ -114,3 +115,30 @@ def test_a_sweep_with_nothing_computed_says_so(two_networks, visit, tmp_path):
     page = visit(out)
     assert "27 of its cells lack" in page.inner_text(".warning")
     assert page.inner_text("#answer") == "No estimator has a result here."
+
+
+def test_the_answer_says_when_winning_means_little(sweep, visit):
+    """The median answer is 1 of 50 at ρ = 2% and 2 of 50 at 4%, but 0 at 1% and below."""
+    both = ("estimators=[MoR-TM10,RoS-Median]", "sample_size=500")
+    whole, rare = sweep("rho=0.01,0.02,0.04", *both), sweep("rho=0.0001,0.04", *both)
+    write(whole, False)
+    write(rare, False)
+    answer = visit(whole).inner_text("#answer")
+    assert answer.startswith("RoS-Median has the lowest RMSRE, alone or tied, in 2 of the 3 cells")
+    assert "MoR-TM10 is the safest" in answer
+    assert answer.endswith("against 1 for RoS-Median.")
+    assert "in 1 of them none is accurate" in visit(rare).inner_text("#answer")
+
+
+def test_the_groups_of_a_real_network_share_one_map(sweep, visit, tmp_path):
+    edges, groups = tmp_path / "edges.csv", tmp_path / "groups.csv"
+    edges.write_text(
+        "from,to\n" + "".join(f"{i},{(i + step) % 200}\n" for i in range(200) for step in (1, 7))
+    )
+    groups.write_text("id,label\n" + "".join(f"{i},{'few' if i % 10 == 0 else 'many'}\n" for i in range(200)))
+    files = f"network.edges={edges}", f"network.groups={groups}"
+    out = sweep("network=file", *files, "network.hidden=few,many", "epsilon=0,0.1", "graphs=2")
+    write(out, False)
+    page = visit(out)
+    assert len(map_leaders(page)) == 4
+    assert "few (ρ = 10%)" in page.inner_text("#map")

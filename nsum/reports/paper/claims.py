@@ -21,7 +21,7 @@ from nsum.reports.paper.settings import (
     THREE_PREVALENCES,
     crossed,
 )
-from nsum.reports.paper.verdicts import Case, Comparison, Verdict, in_every, in_some
+from nsum.reports.paper.verdicts import Verdict, in_every, in_some
 from nsum.reports.sweep.names import settings_label
 from nsum.sweep.study import Cell
 
@@ -54,9 +54,9 @@ def judge(evidence: Evidence, table: pd.DataFrame) -> list[Claim]:
     ]
     numbers = itertools.count(1)
     return [
-        Claim(next(numbers), topic, *claim, variant and variant[2])
+        Claim(next(numbers), topic, source, text, verdict, variant[2] if variant else None)
         for topic, claims, variants in topics
-        for claim, variant in itertools.zip_longest(claims, variants)
+        for (source, text, verdict), variant in itertools.zip_longest(claims, variants)
     ]
 
 
@@ -88,11 +88,8 @@ def _erdos_renyi(evidence: Evidence) -> Stated:
     yield source, text, in_every(evidence.zeros_above(ER | {"rho": 0.01}, 0.6))
     yield from _on_clean_answers(evidence, ER, source)
     text = "On clean answers RoS has the lowest RMSRE of its type, RoS-Median aside."
-    yield (
-        source,
-        text,
-        in_every(evidence.lower(clean, ["RoS"], [name for name in ROS if name != "RoS-Median"])),
-    )
+    cases = evidence.lower(clean, ["RoS"], [name for name in ROS if name != "RoS-Median"])
+    yield source, text, in_every(cases)
     text = "On clean answers RoS-Median beats RoS at some prevalences."
     yield source, text, in_some(evidence.lower(clean, ["RoS-Median"], ["RoS"]))
     text = "MoR-TM10, MoR-HQ1 and MoR-Huber are more accurate at ρ = 10% than at 1%."
@@ -104,13 +101,14 @@ def _erdos_renyi(evidence: Evidence) -> Stated:
     fragile = ["MoR", "RoS", "MoR-HQ2", "RoS-HQ2"]
     yield source, text, in_every(evidence.falls(three, fragile, {"epsilon": 0.1}, {"epsilon": 0}))
     text = "Above ε = 2%, MoR-HQ2 is worse than MoR."
+    cases = evidence.lower([s for s in spoiled if s["epsilon"] > 0.02], ["MoR"], ["MoR-HQ2"])
+    yield source, text, in_every(cases)
+    text = "At ρ = 1%, under contamination, MoR's RMSRE is at least ten times MoR-Myriad's."
     yield (
         source,
         text,
-        in_every(evidence.lower([s for s in spoiled if s["epsilon"] > 0.02], ["MoR"], ["MoR-HQ2"])),
+        in_every(evidence.times([s for s in spoiled if s["rho"] == 0.01], "MoR", "MoR-Myriad", 10)),
     )
-    text = "At ρ = 1%, under contamination, MoR's RMSRE is at least ten times MoR-Myriad's."
-    yield source, text, in_every(evidence.times([s for s in spoiled if s["rho"] == 0.01], "MoR", *MYRIAD, 10))
     text = "Under contamination RoS-HQ1 or RoS-TM10 is the best of its type, at ρ = 1, 5 and 10%."
     yield source, text, in_every(evidence.lower(spoiled, ["RoS-HQ1", "RoS-TM10"], ROS))
     yield from _myriad_is_best(evidence, [ER])
@@ -124,11 +122,8 @@ def _scale_free(evidence: Evidence) -> Stated:
     source, spoiled = "§4.2.2", crossed(SF, rho=THREE_PREVALENCES, epsilon=CONTAMINATIONS)
     yield from _on_clean_answers(evidence, SF, source)
     text = "On clean answers RoS, RoS-HQ2 or RoS-TM10 has the lowest RMSRE of its type."
-    yield (
-        source,
-        text,
-        in_every(evidence.lower(crossed(SF, rho=PREVALENCES), ["RoS", "RoS-HQ2", "RoS-TM10"], ROS)),
-    )
+    cases = evidence.lower(crossed(SF, rho=PREVALENCES), ["RoS", "RoS-HQ2", "RoS-TM10"], ROS)
+    yield source, text, in_every(cases)
     text = "Under contamination MoR-Myriad or MoR-HQ1 is the best of its type, at ρ = 1, 5 and 10%."
     yield source, text, in_every(evidence.lower(spoiled, [*MYRIAD, "MoR-HQ1"], MOR))
     text = "Under contamination RoS-TM10 is the best of its type, at ρ = 1, 5 and 10%."
@@ -140,11 +135,8 @@ def _blocks(evidence: Evidence, model: Cell) -> Stated:
     source, clean = "§4.2.3", crossed(model, a=THREE_ASSORTATIVITIES, rho=PREVALENCES)
     spoiled = crossed(model, a=THREE_ASSORTATIVITIES, rho=[0.05], epsilon=CONTAMINATIONS)
     text = "On clean answers MoR and MoR-Myriad both beat the rest of their type, at a = e⁻⁴, 1 and e⁴."
-    yield (
-        source,
-        text,
-        in_every(evidence.each_lower(clean, ["MoR", *MYRIAD], [n for n in ROBUST_MOR if n not in MYRIAD])),
-    )
+    cases = evidence.each_lower(clean, ["MoR", *MYRIAD], [n for n in ROBUST_MOR if n not in MYRIAD])
+    yield source, text, in_every(cases)
     text = "On clean answers MoR-HQ2's RMSRE is about ten times MoR's (we ask for more than √10 times)."
     yield source, text, in_every(evidence.times(clean, "MoR-HQ2", "MoR", math.sqrt(10)))
     text = "On clean answers RoS has the lowest RMSRE of its type."
@@ -159,43 +151,16 @@ def _blocks(evidence: Evidence, model: Cell) -> Stated:
 
 
 def _survey(table: pd.DataFrame) -> Stated:
-    """These are facts about one survey, with no Monte Carlo error."""
-    source, errors, printed = "§5.1", covid.errors(table), covid.published()
-
-    def exact(gap: float, question: str, figures: str) -> Comparison:
-        return Comparison(gap, 0, math.inf, gap, f"{covid.QUESTIONS[question]}: {figures}.")
-
-    def shown(question: str, *rows: str) -> str:
-        return ", ".join(f"{row} {table.at[row, question]:.3f}%" for row in rows)
-
-    def nearer(questions: list[str], better: list[str], worse: list[str]) -> list[Case]:
-        return [
-            [
-                exact(errors.at[b, q] - errors.at[a, q], q, shown(q, a, b, covid.OFFICIAL))
-                for a, b in itertools.product(better, worse)
-            ]
-            for q in questions
-        ]
-
-    questions, differences = list(table), (table - printed).abs()
+    source, questions = "§5.1", list(covid.QUESTIONS)
     text = "The estimators give the values printed in Table 2, to its three decimals."
-    cases = [
-        [
-            exact(
-                5.0001e-4 - differences.at[row, q],
-                q,
-                f"{row} {table.at[row, q]:.5f}%, printed as {printed.at[row, q]:.3f}%",
-            )
-        ]
-        for row, q in itertools.product(errors.index, questions)
-    ]
-    yield "Table 2", text, in_every(cases)
+    yield "Table 2", text, in_every(covid.as_printed(table))
     text = (
         "Every robust estimator but HQ2 is nearer the official rate than MoR and RoS, for all six questions."
     )
     robust = [name for name in ROBUST_MOR + ROS[1:] if "HQ2" not in name]
-    yield source, text, in_every(nearer(questions, robust, ["MoR", "RoS"]))
+    yield source, text, in_every(covid.nearer(table, questions, robust, ["MoR", "RoS"]))
     text = "MoR-Myriad is the nearest to the official rate of vaccination."
-    yield source, text, in_every(nearer(["vaccinated"], MYRIAD, [n for n in errors.index if n not in MYRIAD]))
+    others = [name for name in MOR + ROS if name not in MYRIAD]
+    yield source, text, in_every(covid.nearer(table, ["vaccinated"], MYRIAD, others))
     text = "HSK2 and HSK5 are nearer the official rate than TM10, for all six questions."
-    yield source, text, in_every(nearer(questions, ["MoR-HSK2", "MoR-HSK5"], ["MoR-TM10"]))
+    yield source, text, in_every(covid.nearer(table, questions, ["MoR-HSK2", "MoR-HSK5"], ["MoR-TM10"]))

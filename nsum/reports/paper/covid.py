@@ -1,11 +1,13 @@
 """The paper's case study of COVID-19 in the United Kingdom: Table 2, computed from the survey's histogram."""
 
 from importlib.resources import files
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from nsum.estimators import PAPER_METHODS, estimate_batch
+from nsum.reports.paper.verdicts import Case, Comparison
 
 DEGREE = 15
 QUESTIONS = {
@@ -17,6 +19,7 @@ QUESTIONS = {
     "vaccinated": "Vaccinated",
 }
 OFFICIAL = "Official"
+_HALF_A_DIGIT = 0.0005 + 1e-9
 
 
 def histogram() -> pd.DataFrame:
@@ -41,6 +44,33 @@ def table2() -> pd.DataFrame:
 def errors(table: pd.DataFrame) -> pd.DataFrame:
     """How far each estimate is from the official rate, in percentage points and without round-off."""
     return (table.drop(OFFICIAL) - table.loc[OFFICIAL]).abs().round(9)
+
+
+def nearer(table: pd.DataFrame, questions: list[str], better: list[str], worse: list[str]) -> list[Case]:
+    """For each question: each of some estimators is nearer the official rate than each of the others."""
+    values, distances = table.to_dict(), errors(table).to_dict()
+
+    def compared(question: str, one: str, other: str) -> Comparison:
+        figures = ", ".join(f"{row} {values[question][row]:.3f}%" for row in (one, other, OFFICIAL))
+        return _exact(distances[question][other] - distances[question][one], question, figures)
+
+    return [[compared(question, *pair) for pair in product(better, worse)] for question in questions]
+
+
+def as_printed(table: pd.DataFrame) -> list[Case]:
+    """For each estimate: it rounds to the printed one."""
+    values, printed = table.to_dict(), published().to_dict()
+    cases: list[Case] = []
+    for question, method in product(QUESTIONS, PAPER_METHODS):
+        ours, theirs = values[question][method.name], printed[question][method.name]
+        figures = f"{method.name} {ours:.5f}%, printed as {theirs:.3f}%"
+        cases.append([_exact(_HALF_A_DIGIT - abs(ours - theirs), question, figures)])
+    return cases
+
+
+def _exact(gap: float, question: str, figures: str) -> Comparison:
+    """A fact about one survey has no Monte Carlo error."""
+    return Comparison(gap, 0, np.inf, gap, f"{QUESTIONS[question]}: {figures}.")
 
 
 def _read(name: str) -> pd.DataFrame:

@@ -137,5 +137,5 @@ def _unpaired(high: Score, low: Score, factor: float, figures: str) -> Compariso
 
 def _place(settings: Cell) -> str:
     """The settings that tell a claim's cases apart."""
-    shown = {key: settings[key] for key in ("a", "rho", "epsilon") if key in settings}
+    shown: Cell = {key: settings[key] for key in ("a", "rho", "epsilon") if key in settings}
     return names.settings_label(shown if "network" in settings else settings)

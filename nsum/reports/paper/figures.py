@@ -18,7 +18,7 @@ from nsum.reports.paper.settings import (
     find,
     label,
 )
-from nsum.reports.sweep import charts
+from nsum.reports.sweep import charts, names
 from nsum.reports.sweep.results import Results
 from nsum.sweep.study import Cell
 
@@ -116,7 +116,7 @@ def _curves(
     metric: str = "rmsre",
 ) -> Numbered:
     """The two forms side by side or, with `columns`, one above the other, lettered as in the paper."""
-    members, letters = charts.families(results), iter("abcdef")
+    members, letters = names.families(results.estimators), iter("abcdef")
     rows = [
         [
             charts.Panel(
@@ -146,7 +146,7 @@ def _curves(
 
 
 def _boxes(results: Results, number: str, base: Cell, factor: str, form: str) -> Numbered:
-    panel = charts.Panel("", find(results, base, factor), charts.families(results).get(form, []))
+    panel = charts.Panel("", find(results, base, factor), names.families(results.estimators).get(form, []))
     draw = partial(charts.draw_boxes, results=results, factor=factor, panel=panel)
     caption = f"{label(base)}: {form} estimates against {_AGAINST[factor]}"
     return Numbered(number, caption, draw if panel.cells and panel.estimators else None)

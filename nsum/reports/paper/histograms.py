@@ -67,6 +67,7 @@ def _histogram(axes: Axes, values: Floats, what: str, whole: bool) -> None:
     if not len(values):
         return not_run(axes)
     low, high = values.min(), np.quantile(values, _SHOWN, method="higher")
+    edges: Floats
     if whole:
         step = np.ceil((high - low + 1) / (2 * _BINS))
         edges = np.arange(low, high + step + 1, step) - 0.5

@@ -16,7 +16,7 @@ from nsum.sweep.study import Cell
 ER: Cell = {"network": "er", "mu": 50}
 SF: Cell = {"network": "sf", "mu": 50}
 SBM: Cell = {"network": "sbm", "mu": 50, "network.within": "both"}
-SBM_HIDDEN: Cell = SBM | {"network.within": "hidden"}
+SBM_HIDDEN: Cell = {"network": "sbm_hidden", "mu": 50, "network.within": "hidden"}
 
 PREVALENCES = [percent / 100 for percent in range(1, 11)]
 CONTAMINATIONS = PREVALENCES
@@ -79,7 +79,5 @@ def large_surveys(results: Results) -> Answers:
 
 
 def label(settings: Cell) -> str:
-    """Settings in a line, with the block model's variant in words."""
-    text = names.settings_label({key: value for key, value in settings.items() if key != "network.within"})
-    hidden = settings.get("network.within") == "hidden"
-    return text.replace("Block model", "Block model (a in the hidden block only)") if hidden else text
+    """Settings in a line. The network's name already says where `a` applies."""
+    return names.settings_label({key: value for key, value in settings.items() if key != "network.within"})

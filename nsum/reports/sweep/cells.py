@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,9 @@ from nsum.sweep.study import Cell
 
 # Where a report starts, as nearly as the sweep allows: the middle of the paper's design, except that
 # the block model is Erdős–Rényi again at a = 1.
-_PREFERRED = {"mu": 50, "a": math.e, "rho": 0.05, "epsilon": 0.05}
+_PREFERRED = {"mu": 50, "a": math.e, "rho": 0.05, "epsilon": 0.05, "sample_size": 500}
+# What the files of a real network may decide.
+_FACTS = ("mu", "rho")
 ABSENT = -1
 
 
@@ -39,10 +43,22 @@ class Cells:
                 codes[factor] = np.array([position.get(value, ABSENT) for value in values])
         return cls(grid, levels, codes)
 
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        """The factors that just follow from another, as a real group's prevalence does, and from which."""
+        found = {}
+        varying = [factor for factor, levels in self.levels.items() if len(levels) > 1]
+        for fact, source in product(varying, varying):
+            if fact in _FACTS and source.partition(".")[0] == "network":
+                pairs = np.unique(self.codes[source] * (len(self.levels[fact]) + 1) + self.codes[fact])
+                if len(pairs) == len(self.levels[source]) and (self.codes[source] != ABSENT).all():
+                    found[fact] = source
+        return found
+
     @property
     def factors(self) -> list[str]:
-        """The factors that take more than one value."""
-        return [factor for factor, levels in self.levels.items() if len(levels) > 1]
+        """The factors that a reader can choose."""
+        return [key for key, levels in self.levels.items() if len(levels) > 1 and key not in self.facts]
 
     def value(self, factor: str, cell: int) -> Any:
         """A factor's value in one cell, or None."""
@@ -73,8 +89,10 @@ class Cells:
         cells, chosen = self.matching(fixed), {}
         for factor in self.factors:
             codes, levels = self.codes[factor][cells], self.levels[factor]
-            here = codes if (codes != ABSENT).any() else self.codes[factor]
-            counts = np.bincount(here[here != ABSENT])
+            # Where factors vary one at a time, each one's commonest value is its baseline.
+            counts = np.bincount(self.codes[factor] - ABSENT)[1:]
+            if (codes != ABSENT).any():
+                counts *= np.isin(np.arange(len(levels)), codes)
             if factor in _PREFERRED:
                 code = min(np.flatnonzero(counts), key=lambda i: abs(levels[i] - _PREFERRED[factor]))
             else:
@@ -94,7 +112,8 @@ class Cells:
         return [factor for factor in order if factor in self.factors][:2]
 
     def describe(self, cell: int, without: Sequence[str] = ()) -> Cell:
-        """The factors that apply to a cell, apart from some."""
+        """The factors that apply to a cell, apart from some and what follows from them."""
+        without = [*without, *(fact for fact, source in self.facts.items() if source in without)]
         return {
             key: value for key, value in self.grid.coordinates(cell).items() if key not in (TRUTH, *without)
         }

@@ -45,14 +45,6 @@ def published(path: Path, title: str, height: float) -> Iterator[Figure]:
             drawing.save(figure, f"{path}.{ending}")
 
 
-def families(results: Results) -> dict[str, list[int]]:
-    """The positions of the estimators of each form."""
-    found: dict[str, list[int]] = {}
-    for position, name in enumerate(results.estimators):
-        found.setdefault(names.family(name), []).append(position)
-    return found
-
-
 def draw_curves(
     path: Path,
     title: str,
@@ -65,7 +57,7 @@ def draw_curves(
     """A metric against `factor` with its 95% Monte Carlo band. If `shared`, a row has one scale."""
     with published(path, title, 0.7 + 3.1 * len(rows)) as figure:
         grid = figure.subplots(len(rows), len(rows[0]), squeeze=False, sharey="row" if shared else "none")
-        lines = {}
+        lines: dict[str, Any] = {}
         for panels, row in zip(rows, grid, strict=True):
             for panel, axes in zip(panels, row, strict=True):
                 lines |= _curves(axes, results, factor, panel, absolute)
@@ -94,7 +86,7 @@ def _curves(axes: Axes, results: Results, factor: str, panel: Panel, absolute: b
     for estimator in panel.estimators:
         name, y, margin = results.estimators[estimator], values[:, estimator], margins[:, estimator]
         style, y = drawing.style(name), np.abs(y) if absolute else y
-        axes.fill_between(x, y - margin, y + margin, color=style["color"], alpha=0.18, linewidth=0)
+        axes.fill_between(x, y - margin, y + margin, color=style["color"], alpha=0.14, linewidth=0)
         (lines[name],) = axes.plot(x, y, linewidth=1.2, markevery=math.ceil(len(x) / 20), **style)
     return lines
 
@@ -171,4 +163,4 @@ def _boxes(axes: Axes, x: Floats, quantiles: Floats, style: dict[str, Any]) -> N
     colours: Any = {"facecolor": style["markerfacecolor"], "edgecolor": style["color"]}
     axes.fill_between(sides, lower.repeat(3), upper.repeat(3), zorder=3, **colours)
     axes.hlines(median, x - 0.3, x + 0.3, color="black", linewidth=1, zorder=4)
-    axes.yaxis.set_major_locator(drawing.ticker.MaxNLocator(4))
+    axes.yaxis.set_major_locator(drawing.ticker.MaxNLocator(5, steps=(1, 2, 5)))

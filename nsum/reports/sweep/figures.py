@@ -25,26 +25,30 @@ def draw_headline(out: Path, results: Results) -> None:
     factors = cells.map_axes()
     if factors == ["network"] or factors[1:] == ["network"]:
         views = views[:1]
-    columns = min(_MAPS_ACROSS, len(views))
-    rows = math.ceil(len(views) / columns)
+    rows = math.ceil(len(views) / _MAPS_ACROSS)
+    columns = math.ceil(len(views) / rows)
     title = "The estimator with the lowest RMSRE. A split cell is a tie within Monte Carlo error."
     with charts.published(out / FOLDER / HEADLINE, title, 1 + 3.2 * rows) as figure:
-        grid, patches = figure.subplots(rows, columns, squeeze=False).ravel(), {}
+        grid = figure.subplots(rows, columns, squeeze=False).ravel()
+        patches: dict[int, Any] = {}
         for axes, wanted in zip(grid, views, strict=False):
             chosen = cells.through(wanted, factors)
-            axes.set_title(textwrap.fill(_title(results, chosen[0], factors), 120 // columns), fontsize=9)
+            # Lines break between settings only.
+            settings = _title(results, chosen[0], factors).replace(" = ", "\N{NBSP}=\N{NBSP}")
+            axes.set_title(textwrap.fill(settings, 120 // columns), fontsize=9)
             patches |= _map(axes, results, chosen, factors)
         for axes in grid[len(views) :]:
             axes.remove()
         order = sorted(patches)
-        labels = [results.estimators[estimator] for estimator in order]
-        charts.legend(figure, [patches[estimator] for estimator in order], labels, "outside lower center", 6)
+        known = [*results.estimators, f"No RMSRE below {names.POOR}"]
+        labels = [known[position] for position in order]
+        charts.legend(figure, [patches[position] for position in order], labels, "outside lower center", 6)
 
 
 def draw_all(out: Path, results: Results) -> None:
     """For each network, from its typical settings: every metric and the boxes along each factor."""
     cells = results.cells
-    groups = charts.families(results)
+    groups = names.panels(results.estimators)
     for number, wanted in enumerate(_views(results), start=1):
         for factor in [one for one in cells.varying(wanted) if one != "network"] or ["rho"]:
             line = cells.through(wanted, [factor])
@@ -68,7 +72,7 @@ def _title(results: Results, cell: int, without: list[str]) -> str:
 
 
 def _map(axes: Axes, results: Results, cells: list[int], factors: list[str]) -> dict[int, Any]:
-    """Each estimator's stripes are one collection, which is many times faster than a patch for each."""
+    """Draw a map, and return its key by position. An estimator's stripes are one collection, for speed."""
     places, values = np.zeros((2, len(cells)), int), [[None], [None]]
     for i, factor in enumerate(factors):
         _, first, places[i] = np.unique(
@@ -78,7 +82,7 @@ def _map(axes: Axes, results: Results, cells: list[int], factors: list[str]) -> 
     leaders = results.leaders("rmsre", cells)
     width = 0.94 / np.maximum(1, leaders.sum(axis=1, keepdims=True))
     left = places[0, :, None] - 0.47 + width * (leaders.cumsum(axis=1) - 1)
-    patches = {}
+    patches: dict[int, Any] = {}
     for estimator in np.flatnonzero(leaders.any(axis=0)).tolist():
         here, style = leaders[:, estimator], drawing.style(results.estimators[estimator])
         x, y = (
@@ -91,6 +95,11 @@ def _map(axes: Axes, results: Results, cells: list[int], factors: list[str]) -> 
             verts=np.dstack([x, y]),
             edgecolor="white",
             hatch={"--": "////", ":": "...."}.get(style["linestyle"]),
+        )
+    poor = leaders.any(axis=1) & ~(results.distance("rmsre", cells) <= names.POOR).any(axis=1)
+    if poor.any():
+        (patches[len(results.estimators)],) = axes.plot(
+            *places[:, poor], "X", color="black", mec="white", ms=7
         )
     axes.set(xticks=[], yticks=[], xlim=(-0.5, len(values[0]) - 0.5), ylim=(-0.5, len(values[1]) - 0.5))
     axes.grid(False)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,9 @@ METRICS = {
     "width": Metric("Interval width ÷ prevalence", 0, True, "the narrowest intervals"),
 }
 
+POOR = 0.5
+"""Where the lowest RMSRE is above this, the reader is told that being best there means little."""
+
 _FACTORS = {
     "network": "Network",
     "mu": "Mean degree μ",
@@ -39,8 +43,16 @@ _FACTORS = {
     "recall": "Recall error m",
 }
 _SYMBOLS = {"mu": "μ", "rho": "ρ", "epsilon": "ε"}
-_NETWORKS = {"er": "Erdős–Rényi", "sf": "Scale-free", "sbm": "Block model"}
+_NETWORKS = {
+    "er": "Erdős–Rényi",
+    "sf": "Scale-free",
+    "sbm": "Block model",
+    "sbm_hidden": "Hidden-block model",
+}
 _LONGEST = 28
+_OTHER = "Others"
+_MOST_LINES = 9
+_MOST_GUESTS = 3
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -74,9 +86,10 @@ def value_label(factor: str, value: Any) -> str:
     if not is_number(value):
         return _NETWORKS.get(value, value) if factor == "network" else as_text(value)
     if factor in ("rho", "epsilon"):
-        return f"{100 * value:.6g}%"
+        return f"{100 * value:.4g}%"
     if factor == "a" and value > 0 and (power := round(math.log(value))):
-        return f"e{power}".translate(_RAISED) if math.isclose(value, math.exp(power)) else f"{value:g}"
+        exponent = "" if power == 1 else str(power).translate(_RAISED)
+        return f"e{exponent}" if math.isclose(value, math.exp(power)) else f"{value:g}"
     return f"{value:,}" if isinstance(value, int) else f"{value:g}"
 
 
@@ -88,10 +101,22 @@ def settings_label(settings: dict[str, Any]) -> str:
     )
 
 
-def family(estimator: str) -> str:
-    """Eighteen lines are too many for one panel, so each form has its own."""
-    form = estimator.partition("-")[0]
-    return f"{form}-type" if form in ("MoR", "RoS") else "Other"
+def families(estimators: Sequence[str]) -> dict[str, list[int]]:
+    """The positions of the estimators of each form."""
+    found: dict[str, list[int]] = {}
+    for position, name in enumerate(estimators):
+        form = name.partition("-")[0]
+        found.setdefault(f"{form}-type" if form in ("MoR", "RoS") else _OTHER, []).append(position)
+    return found
+
+
+def panels(estimators: Sequence[str]) -> dict[str, list[int]]:
+    """Eighteen lines are too many for one panel, so each form has its own. A few others join both."""
+    found = families(estimators)
+    if len(estimators) <= _MOST_LINES:
+        return {"": list(range(len(estimators)))}
+    others = found.pop(_OTHER) if 0 < len(found.get(_OTHER, ())) <= _MOST_GUESTS else []
+    return {title + " and others" * bool(others): members + others for title, members in found.items()}
 
 
 def file_stem(*words: object) -> str:

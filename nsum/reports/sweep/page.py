@@ -13,6 +13,7 @@ from nsum.arrays import Floats
 from nsum.reports import drawing
 from nsum.reports.page import write_page
 from nsum.reports.sweep import names
+from nsum.reports.sweep.cells import Cells
 from nsum.reports.sweep.comparisons import BOX_REALIZATIONS, UNANIMOUS
 from nsum.reports.sweep.results import MOST_UNDEFINED, Results
 from nsum.sweep.store import as_text
@@ -97,7 +98,7 @@ def _layout(results: Results) -> dict[str, Any]:
             {
                 "name": factor,
                 "title": names.factor_title(factor),
-                "labels": [names.value_label(factor, level) for level in cells.levels[factor]],
+                "labels": [_label(cells, factor, code) for code in range(len(cells.levels[factor]))],
                 "numbers": cells.levels[factor] if all(map(names.is_number, cells.levels[factor])) else None,
                 "geometric": names.is_geometric(cells.levels[factor]),
                 "codes": cells.codes[factor].tolist(),
@@ -105,13 +106,23 @@ def _layout(results: Results) -> dict[str, Any]:
             }
             for factor in cells.factors
         ],
+        "families": list(names.families(results.estimators).values()),
+        "panels": list(names.panels(results.estimators).items()),
+        "poor": names.POOR,
         "axes": [cells.factors.index(factor) for factor in cells.map_axes()],
         "along": cells.factors.index(along[0]) if along else -1,
         "metrics": [{"name": name, **vars(names.METRICS[name])} for name in results.comparisons.ties],
-        "estimators": [
-            {"name": name, "family": names.family(name), **drawing.style(name)} for name in results.estimators
-        ],
+        "estimators": [{"name": name, **drawing.style(name)} for name in results.estimators],
     }
+
+
+def _label(cells: Cells, factor: str, code: int) -> str:
+    """A value, with the facts that follow from it."""
+    facts = [fact for fact, source in cells.facts.items() if source == factor]
+    values = {fact: cells.value(fact, int(np.argmax(cells.codes[factor] == code))) for fact in facts}
+    return names.value_label(
+        factor, cells.levels[factor][code]
+    ) + f" ({names.settings_label(values)})" * bool(facts)
 
 
 def _overview(results: Results) -> pd.DataFrame:

@@ -88,7 +88,7 @@ function lineChart(title, cells, factor, metric, shown, sharing) {
   const { logarithmic, ideal, name } = metrics[metric];
   const values = cells.flatMap((cell) => sharing.map((estimator) => score(cell, estimator, metric)));
   const y = scale(logarithmic ? "log" : name === "nb" ? "signed" : "linear", [...values, ideal], bottom, top);
-  const label = (level) => shortened(labelOf(factor, level), 16);
+  const label = (level) => shortened(labelOf(factor, level), 20);
   const chart = svg("svg", { class: "chart", viewBox: "0 0 488 334", role: "img", "aria-label": `${metrics[metric].title}, ${title}` },
     y.ticks(20).flatMap((tick) => [rule(left, y(tick), right, y(tick)), caption(digits(tick, 4), left - 6, y(tick) + 4, "end")]),
     spaced(levels, x, (level) => 7 * label(level).length + 8).flatMap((level) => [rule(x(level), top, x(level), bottom), caption(label(level), x(level), bottom + 16)]),
@@ -104,7 +104,7 @@ function lineChart(title, cells, factor, metric, shown, sharing) {
     for (const point of points) Number.isNaN(point.value) ? runs.push([]) : runs.at(-1).push(point);
     for (const run of runs.filter((one) => one.length)) {
       const edge = (side) => run.map((point) => [point.x, y(point.value + side * (point.margin || 0))]);
-      group.append(svg("polygon", { points: [...edge(1), ...edge(-1).reverse()].join(" "), fill: style.color, stroke: style.color, opacity: 0.18 }), stroke(style, edge(0)));
+      group.append(svg("polygon", { points: [...edge(1), ...edge(-1).reverse()].join(" "), fill: style.color, stroke: style.color, opacity: 0.12 }), stroke(style, edge(0)));
       group.append(...run.filter((_, i) => i % Math.ceil(run.length / 25) === 0).map((point) =>
         marker(style, point.x, y(point.value), svg("title", {}, `${style.name} at ${point.label}: ${digits(point.value)} ± ${digits(point.margin, 2)}`))));
     }

@@ -12,7 +12,7 @@ function mapCell(cell, best, state, choose) {
     type: "button", "data-cell": cell, "aria-pressed": String(cell === state.cell), onclick: () => choose(cell),
     title: [describe(cell), ...scores].join("\n").trim(),
     style: best.length ? `background: linear-gradient(90deg, ${stripes.join(", ")})` : false,
-  }, html("span", {}, best.length ? nameOf(best[0]) + tie : "no result"));
+  }, html("span", {}, best.length ? `${nameOf(best[0])}${tie}\n${digits(score(cell, best[0], state.metric), 2)}` : "no result"));
 }
 
 function mapTable(best, state, choose) {
@@ -52,7 +52,9 @@ function answer(best, state) {
   const next = counts.slice(first.length, 3).map(([estimator, count]) => `${nameOf(estimator)} in ${count}`);
   const wins = [names, ` ${several ? "each have" : "has"} ${what}, alone or tied, in ${counts[0][1]} of the ${best.size} cells of this map`,
     next.length ? `; ${list(next)}.` : "."];
-  return [...wins, ...steadiest([...best.keys()], counts[0][0], state)];
+  const poor = [...best].filter(([cell, [leader]]) => metrics[state.metric].name === "rmsre" && leader >= 0 && score(cell, leader, state.metric) > layout.poor);
+  if (poor.length) wins.push(" But ", html("strong", {}, `in ${poor.length} of them none is accurate`), `: every RMSRE is above ${layout.poor}.`);
+  return poor.length ? wins : [...wins, ...steadiest([...best.keys()], counts[0][0], state)];
 }
 
 // Winning often can go with failing badly in between, as a median does on whole-number answers.

@@ -1,6 +1,5 @@
 // The reader's choices, the controls that change them, and drawing the page from them.
 const everyEstimator = estimators.map((_, i) => i);
-const families = [...new Set(estimators.map((estimator) => estimator.family))];
 const state = {
   wanted: factors.map((factor) => factor.start),
   axes: [layout.axes[0] ?? -1, layout.axes[1] ?? -1],
@@ -55,10 +54,9 @@ function makeControls() {
     show("curve-pickers", picker("along", "Against", titles, () => state.along, (factor) => { state.along = factor; }));
   }
   const button = (text, shown) => html("button", { type: "button", onclick: () => { state.shown = shown; draw(); } }, text);
-  const members = (family) => everyEstimator.filter((estimator) => estimators[estimator].family === family);
   if (estimators.length > 1) {
     show("estimators", html("div", { class: "key" }, html("strong", {}, "Estimators"), button("All", everyEstimator), button("None", [])),
-      families.map((family) => html("div", { class: "key" }, members(family).map(estimatorPicker))));
+      layout.families.map((members) => html("div", { class: "key" }, members.map(estimatorPicker))));
   }
   document.getElementById("curves-section").hidden = !factors.length;
 }
@@ -68,7 +66,7 @@ function drawCurves() {
   const cells = through(state.wanted, [along]).sort((one, other) => levelOf(along, one) - levelOf(along, other));
   show("curves-where", describe(state.cell, [along]));
   if (cells.length < 2) return show("curves", html("p", {}, `${factors[along].title} does not vary with these settings. Pick another factor.`));
-  const groups = shown.length <= 9 ? [["", shown]] : families.map((family) => [family, shown.filter((estimator) => estimators[estimator].family === family)]);
+  const groups = shown.length <= 9 ? [["", shown]] : layout.panels.map(([title, members]) => [title, members.filter((estimator) => shown.includes(estimator))]);
   const charts = [...new Set([state.metric, ...metrics.keys()])].map((metric) =>
     groups.filter(([, members]) => members.length).map(([title, members]) => lineChart(title, cells, along, metric, members, shown)));
   show("curves", (groups.length > 1 ? charts : [charts.flat()]).map((row) => html("div", { class: "panels" }, row)));
