@@ -12,6 +12,7 @@ from nsum.errors import NsumError
 from nsum.reports.sweep import write
 from nsum.reports.sweep.comparisons import QUANTILES
 from nsum.reports.sweep.results import load_results
+from nsum.sweep.metrics import write_metrics
 
 
 def relative_errors(out):
@@ -63,6 +64,15 @@ def test_sums_run_across_chunks_and_boxes_stop_at_a_thousand_surveys(sweep):
     by_t, unanimous = slow_ties(errors, 12, "rmsre")
     assert np.array_equal(results.tied("rmsre", [0]), by_t & ~unanimous)
     expected = np.quantile(errors[0, :1000] + 1, QUANTILES, axis=0, method="nearest").T
+    assert results.comparisons.boxes[0] == pytest.approx(expected, rel=1e-6)
+
+    # As a killed run leaves it: the first four graphs are not computed.
+    (out / "estimates.zarr/estimates/c/0/0/0").unlink()
+    write_metrics(out, results.design)
+    by_t, unanimous = slow_ties(errors[:, 1000:], 8, "rmsre")
+    results = load_results(out)
+    assert np.array_equal(results.tied("rmsre", [0]), by_t & ~unanimous)
+    expected = np.quantile(errors[0, 1000:2000] + 1, QUANTILES, axis=0, method="nearest").T
     assert results.comparisons.boxes[0] == pytest.approx(expected, rel=1e-6)
 
 

@@ -11,6 +11,8 @@ def write(out: Path, figures: bool) -> None:
     """Write out/report.html and the headline figure, and with `figures` every other publication figure."""
     results = load_results(out)
     write_sweep_page(out, results, "sweep.html", "Which estimator is best where")
-    draw_headline(out, results)
     if figures:
         draw_all(out, results)
+    # Drawing is the peak of a sweep's memory, so what only the page needed is let go first.
+    results = results.ranking_only()
+    draw_headline(out, results)

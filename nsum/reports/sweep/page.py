@@ -35,6 +35,7 @@ def write_sweep_page(out: Path, results: Results, template: str, title: str, **c
         template,
         title=title,
         cells=len(design.grid),
+        graphs=design.graphs,
         surveys=int(results.realizations.sum(dtype=float)),
         unfinished=int((results.realizations < wanted).sum()),
         undefined=int(results.metrics["undefined"].sum(dtype=float)),

@@ -11,7 +11,7 @@ function mapCell(cell, best, state, choose) {
   return html("button", {
     type: "button", "data-cell": cell, "aria-pressed": String(cell === state.cell), onclick: () => choose(cell),
     title: [describe(cell), ...scores].join("\n").trim(),
-    style: best.length ? `background: linear-gradient(90deg, ${stripes.join(", ")})` : false,
+    style: best.length ? `background: linear-gradient(var(--stripes, 90deg), ${stripes.join(", ")})` : false,
   }, html("span", {}, best.length ? `${nameOf(best[0])}${tie}\n${digits(score(cell, best[0], state.metric), 2)}` : "no result"));
 }
 
@@ -22,9 +22,10 @@ function mapTable(best, state, choose) {
   const at = new Map(cells.map((cell) => [`${levelOf(across, cell)} ${levelOf(up, cell)}`, cell]));
   const title = (factor) => factors[factor]?.title ?? "";
   const entry = (cell) => html("td", {}, cell === undefined ? "" : mapCell(cell, best.get(cell), state, choose));
-  const every = Math.ceil(columns.length / 25), wide = columns.length > 12;
-  const heads = columns.filter((_, i) => i % every === 0);
-  return html("table", { class: `${wide ? "wide" : ""} ${rows.length > 16 ? "tall" : ""}`, style: `--width: ${Math.floor(880 / columns.length) - 2}px` },
+  // A label spans an odd number of columns and names the middle one.
+  const every = Math.ceil(columns.length / 25) | 1, wide = columns.length > 12;
+  const heads = columns.filter((_, i) => i % every === every >> 1);
+  return html("table", { class: `${wide ? "wide" : ""} ${rows.length > 16 ? "tall" : ""}`, style: `--width: ${Math.floor(900 / columns.length) - 2}px` },
     rows.map((row, i) => html("tr", {},
       i ? [] : html("th", { rowspan: rows.length }, html("div", { class: "title up" }, title(up))),
       html("th", { scope: "row" }, labelOf(up, row)),
