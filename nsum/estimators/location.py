@@ -124,17 +124,18 @@ def _reweigh(tally: Floats, m: int, value: float, change: float) -> None:
 
 
 @kernel
-def locate_replacing(pooled: Floats, old: Floats, new: Floats, counts: Ints, how: Recipe) -> Floats:
+def locate_replacing(
+    pooled: Floats, weights: Floats, old: Floats, new: Floats, counts: Ints, how: Recipe
+) -> Floats:
     """The locations of each sample as the first `counts[j]` of its values `old` are replaced by `new`.
 
-    A row of `pooled` is a sample together with its row of `new`, sorted; `counts` ascend. One tally
-    serves every count, which is what makes a sweep over contamination cheap.
+    `pooled` and `weights` hold each sample together with its row of `new`, as for `locate_sorted`. `counts`
+    ascend. One tally serves every count, which is what makes a sweep over contamination cheap.
     """
-    out = np.zeros((len(counts), len(pooled), len(LOCATIONS)))
+    out = np.zeros((len(counts), len(old), len(LOCATIONS)))
     merged, tally = empty_tally(pooled.shape[1]), empty_tally(pooled.shape[1])
-    ones = np.ones(pooled.shape[1])
-    for row in range(len(pooled)):
-        size = merge_sorted(pooled[row], ones, merged)
+    for row in range(len(old)):
+        size = merge_sorted(pooled[row % len(pooled)], weights[row % len(weights)], merged)
         for value in new[row]:
             _reweigh(merged, size, value, -1.0)
         replaced = 0

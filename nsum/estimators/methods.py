@@ -17,6 +17,7 @@ from nsum.estimators.location import (
     recipe,
 )
 from nsum.estimators.mixture import mixture
+from nsum.estimators.ordering import in_order
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,7 @@ def estimate_batch(
     """
 
     def locate(column: Callable[[Floats, Floats], Floats], how: Recipe) -> Floats:
-        values = column(y, d)
-        if weights is None:
-            return locate_sorted(np.sort(values), np.ones((1, values.shape[1])), how)
-        order = np.argsort(values)
-        return locate_sorted(_reorder(values, order), _reorder(weights, order), how)
+        return locate_sorted(*in_order(column(y, d), weights), how)
 
     surveys = len(y) if weights is None or len(y) != 1 else len(weights)
     return _combine((surveys,), methods, constants, locate, lambda method: method.function(y, d, weights))
@@ -102,11 +99,10 @@ def estimate_replacing(
     def locate(column: Callable[[Floats, Floats], Floats], how: Recipe) -> Floats:
         values = column(y, d)
         if column is _degrees:
-            return locate_sorted(np.sort(values), np.ones((1, values.shape[1])), how)
+            return locate_sorted(*in_order(values, None), how)
         new = np.ascontiguousarray(column(new_y[:, :most], d[:, :most]))
-        pooled = np.concatenate([values, new], axis=1)
-        pooled.sort()
-        return locate_replacing(pooled, values, new, counts, how)
+        pooled = in_order(np.concatenate([values, new], axis=1), None)
+        return locate_replacing(*pooled, values, new, counts, how)
 
     def apply(method: FunctionMethod) -> Floats:
         return np.array([method.function(replace_first(y, new_y, count), d, None) for count in counts])
@@ -157,7 +153,3 @@ def _answers(y: Floats, d: Floats) -> Floats:
 
 def _degrees(y: Floats, d: Floats) -> Floats:
     return d
-
-
-def _reorder(array: Floats, order: Ints) -> Floats:
-    return np.take(array, order[0], axis=1) if len(order) == 1 else np.take_along_axis(array, order, axis=1)

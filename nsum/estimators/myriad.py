@@ -94,9 +94,13 @@ def _term(distance: float, k: float, logs: Floats, tabled: int) -> float:
     return logs[np.uint64(distance)] if distance < tabled else math.log1p((distance / k) ** 2)
 
 
-@leaf
+@vectorized_leaf
 def _objective(tally: Floats, m: int, at: int, k: float, logs: Floats, tabled: int) -> float:
     theta, total = tally[VALUE, at], 0.0
+    if tally[VALUE, m - 1] - tally[VALUE, 0] < tabled:
+        for i in range(m):
+            total += tally[WEIGHT, i] * logs[np.uint32(np.int32(abs(tally[VALUE, i] - theta)))]
+        return total
     for i in range(m):
         total += tally[WEIGHT, i] * _term(abs(tally[VALUE, i] - theta), k, logs, tabled)
     return total

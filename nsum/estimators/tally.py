@@ -25,19 +25,29 @@ def empty_tally(capacity: int) -> Floats:
 
 @leaf
 def merge_sorted(values: Floats, weights: Floats, tally: Floats) -> int:
-    """Put the distinct values of a sorted array, and their total weights, in a tally. NaNs are left out."""
-    m, previous, total = 0, np.nan, 0.0
-    for i in range(values.size):
-        value = values[i]
-        if value != value:
-            break
-        fresh = value != previous
-        m += fresh
-        total = total * (not fresh) + weights[i]
-        tally[VALUE, m - 1] = value
-        tally[WEIGHT, m - 1] = total
-        previous = value
-    return m
+    """Put the distinct values of a sorted array that have weight, with its total, in a tally. NaNs go.
+
+    With no weights at all, each value has a weight of 1.
+    """
+    size = values.size
+    while size and values[size - 1] != values[size - 1]:
+        size -= 1
+    # First find where each run of equal values ends, with no branch for the processor to guess.
+    ends, runs = tally[SUM_BELOW], np.uint64(0)
+    for i in range(1, size):
+        ends[runs] = i
+        runs += np.uint64(values[i] != values[i - 1])
+    ends[runs] = size
+    m = start = np.uint64(0)
+    for run in range(np.int64(runs) + (size > 0)):
+        end = np.uint64(np.int64(ends[run]))
+        total = 0.0 if weights.size else float(end - start)
+        for i in range(start, end if weights.size else start):
+            total += weights[i]
+        tally[VALUE, m], tally[WEIGHT, m] = values[start], total
+        m += np.uint64(total > 0)
+        start = end
+    return np.int64(m)  # type: ignore[return-value]
 
 
 @leaf

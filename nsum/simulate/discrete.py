@@ -10,21 +10,21 @@ from nsum.compiled import kernel, leaf
 
 
 class Alias(NamedTuple):
-    """Column i gives i with probability `keep[i]`, and otherwise `other[i]`."""
+    """Column i gives `outcomes[i, 1]`, which is i, with probability `keep[i]`, and else `outcomes[i, 0]`."""
 
     keep: Floats
-    other: Ints
+    outcomes: Ints
 
 
 @kernel
 def alias_table(weights: Floats) -> Alias:
     """The table that draws positions in proportion to `weights`."""
     size = len(weights)
-    keep, other = np.empty(size), np.arange(size)
+    keep, outcomes = np.empty(size), np.empty((size, 2), np.int64)
     scale = size / weights.sum()
     queue, small, large = np.empty(size, np.int64), 0, size
     for i in range(size):
-        keep[i] = weights[i] * scale
+        keep[i], outcomes[i, 0], outcomes[i, 1] = weights[i] * scale, i, i
         if keep[i] < 1:
             queue[small] = i
             small += 1
@@ -36,10 +36,10 @@ def alias_table(weights: Floats) -> Alias:
         if position >= large or large >= size:
             break
         short, tall = queue[position], queue[large]
-        other[short] = tall
+        outcomes[short, 0] = tall
         keep[tall] -= 1 - keep[short]
         large += keep[tall] < 1
-    return Alias(keep, other)
+    return Alias(keep, outcomes)
 
 
 @leaf
@@ -47,8 +47,8 @@ def pick(table: Alias, uniform: float) -> int:
     """The position that a uniform number in [0, 1) selects."""
     scaled = uniform * len(table.keep)
     column = np.uint64(np.int64(scaled))
-    other = table.other[column]
-    return other + (np.int64(column) - other) * (scaled - column < table.keep[column])
+    # An index, where a choice would become a branch that the processor guesses wrong half the time.
+    return table.outcomes[column, np.uint64(scaled - np.int64(scaled) < table.keep[column])]
 
 
 @kernel

@@ -20,7 +20,7 @@ class Sample(NamedTuple):
     """The node of each distinct person."""
     surveys: Ints
     """Positions in `people`, of shape (subpopulations, trials, respondents), each survey in random order."""
-    index: Ints
+    lookup: Ints
     """A hash table of positions in `people`; see `slot`."""
 
     def per_survey(self, values: Ints | Floats) -> Floats:
@@ -75,6 +75,12 @@ def slot(index: Ints, size: int, nodes: Ints, first: int, node: int) -> np.uint6
 
 
 @leaf
+def find(index: Ints, nodes: Ints, node: int) -> np.uint64:
+    """`slot` in a table that is all in use, where -1 marks a free place."""
+    return slot(index, len(index), nodes, 0, node)
+
+
+@leaf
 def power_of_two(least: int) -> int:
     """The smallest power of two that is at least `least`."""
     size = 1
@@ -94,7 +100,7 @@ def draw_sample(rng: np.random.Generator, nodes: int, subpopulations: int, trial
         asked = 0
         while asked < size:
             node = int(rng.random() * nodes)
-            at = slot(index, len(index), people, np.int64(0), node)
+            at = find(index, people, node)
             if index[at] < 0:
                 index[at], people[found] = found, node
                 found += 1

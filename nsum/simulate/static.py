@@ -17,7 +17,7 @@ from nsum.compiled import kernel
 from nsum.errors import NsumError, check_number
 from nsum.simulate.discrete import Alias, alias_table, pick
 from nsum.simulate.hidden import Ties, uniform_group_answers
-from nsum.simulate.sample import Sample, check_population, power_of_two, scatter, slot
+from nsum.simulate.sample import Sample, check_population, find, power_of_two, scatter, slot
 from nsum.simulate.streams import Streams
 
 
@@ -47,7 +47,9 @@ class StaticModel:
         """The contacts of each person in the sample, all in one graph."""
         bands, rate = _calibrate(self.nodes, self.mu, self.exponent)
         draws = rng.poisson(rate * bands.total * (sample.people + 1.0) ** -self.exponent)
-        return _reveal(rng, sample, draws, bands, self.directed)
+        # NumPy asks for huge pages, which are far cheaper to fill than the memory that Numba allocates.
+        contacts, handed = np.empty(2 * draws.sum(), np.int64), np.empty((draws.sum(), 2), np.int32)
+        return _reveal(rng, sample, draws, bands, self.directed, contacts, handed)
 
     def answers(
         self, streams: Streams, sample: Sample, hidden: Sequence[int]
@@ -101,11 +103,36 @@ def _calibrate(nodes: int, mu: float, exponent: float) -> tuple[Bands, float]:
 
 
 @kernel
-def _reveal(rng: np.random.Generator, sample: Sample, draws: Ints, bands: Bands, directed: bool) -> Ties:
+def _draw_nodes(rng: np.random.Generator, bands: Bands, out: Ints) -> int:
+    """Make `len(out)` draws of a node. Keep each with the chance of its weight over its band's highest.
+
+    Thinning a Poisson process like this leaves an exact one. Returns how many are kept.
+    """
+    first, size, floor, table, kept = bands.first, bands.size, bands.floor, bands.table, np.uint64(0)
+    for _ in range(len(out)):
+        band = np.uint64(pick(table, rng.random()) if len(first) > 1 else 0)
+        offset = rng.random() * size[band]
+        out[kept] = node = first[band] + int(offset)
+        chance = offset - int(offset)
+        if chance > floor[band] and chance > ((first[band] + 1) / (node + 1)) ** bands.exponent:
+            continue
+        kept += np.uint64(1)
+    return np.int64(kept)  # type: ignore[return-value]
+
+
+@kernel
+def _reveal(
+    rng: np.random.Generator,
+    sample: Sample,
+    draws: Ints,
+    bands: Bands,
+    directed: bool,
+    contacts: Ints,
+    handed: Ints,
+) -> Ties:
     """Draw each person's contacts. The earlier of two people decides their tie, and hands it to the later."""
-    people, first, size, floor, table = sample.people, bands.first, bands.size, bands.floor, bands.table
-    most = draws.sum()
-    starts, contacts, used = np.zeros(len(people) + 1, np.int64), np.empty(2 * most, np.int64), 0
+    people, index = sample.people, sample.lookup
+    starts, drawn, used = np.zeros(len(people) + 1, np.int64), np.empty(draws.max(), np.int64), 0
     seen = np.full(power_of_two(max(2 * draws.max(), 4096)), -1, np.int32)
     # Most contacts are not respondents, and this small filter says so without a trip to the hash table.
     sieve = np.zeros(power_of_two(len(people)), np.uint32)
@@ -113,22 +140,17 @@ def _reveal(rng: np.random.Generator, sample: Sample, draws: Ints, bands: Bands,
         bit = scatter(node, 32 * len(sieve))
         sieve[bit >> np.uint64(5)] |= np.uint32(1) << (bit & np.uint64(31))
     # A linked list for each person of the ties handed to them.
-    latest, handed, count = np.full(len(people), -1, np.int32), np.empty((most, 2), np.int32), 0
+    latest, count = np.full(len(people), -1, np.int32), 0
     for person in range(len(people)):
         start, room = used, power_of_two(max(2 * draws[person], 4096))
-        for _ in range(draws[person]):
-            band = np.uint64(pick(table, rng.random()) if len(first) > 1 else 0)
-            offset = rng.random() * size[band]
-            node, chance = first[band] + int(offset), offset - int(offset)
-            # Thinning a Poisson process from the band's top weight to the node's own keeps it exact.
-            if chance > floor[band] and chance > ((first[band] + 1) / (node + 1)) ** bands.exponent:
-                continue
+        for i in range(_draw_nodes(rng, bands, drawn[: draws[person]])):
+            node = drawn[i]
             at = slot(seen, room, contacts, start, node)
             if seen[at] >= start:
                 continue
             bit = scatter(node, 32 * len(sieve))
             if sieve[bit >> np.uint64(5)] >> (bit & np.uint64(31)) & np.uint64(1):
-                other = sample.index[slot(sample.index, len(sample.index), people, np.int64(0), node)]
+                other = index[find(index, people, node)]
                 if other == person or (0 <= other < person and not directed):
                     continue
                 if other > person and not directed:
