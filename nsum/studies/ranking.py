@@ -10,7 +10,7 @@ _LEADERS = 3
 
 
 def best_estimators(metrics: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """For one cell, every estimator. Otherwise the lowest geometric-mean RMSREs, by network and answers."""
+    """For one cell, every estimator. Otherwise the lowest geometric-mean RMSREs, by network and ε."""
     pieces = iter(metrics)
     first, second = next(pieces), next(pieces, None)
     if second is None and first["cell"].nunique() == 1:
@@ -25,10 +25,10 @@ def best_estimators(metrics: Iterable[pd.DataFrame]) -> pd.DataFrame:
         best = np.exp(comparable["sum"] / comparable["count"]).dropna().nsmallest(_LEADERS)
         leaders = ", ".join(f"{key[2]} {value:.3g}" for key, value in best.items())
         rows.append((network, answers, group["count"].max(), leaders))
-    return pd.DataFrame(rows, columns=["network", "answers", "cells", "lowest RMSRE (geometric mean)"])
+    return pd.DataFrame(rows, columns=["network", "epsilon", "cells", "lowest RMSRE (geometric mean)"])
 
 
 def _totals(piece: pd.DataFrame) -> pd.DataFrame:
-    answers = np.where(piece["epsilon"] > 0, "contaminated", "uncontaminated")
+    answers = np.where(piece["epsilon"] > 0, "above 0", "0")
     logs = np.log(piece["rmsre"].clip(lower=1e-12))
     return logs.groupby([piece["network"], answers, piece["estimator"]], sort=False).agg(["sum", "count"])

@@ -15,7 +15,7 @@ from nsum.sweep import folder, slurm, steps
 from nsum.sweep.audit import check_code, choose_witnesses, take_inventory
 from nsum.sweep.design import Design
 from nsum.sweep.metrics import METRICS, all_metrics, read_metrics
-from nsum.sweep.placement import Cluster
+from nsum.sweep.placement import Cluster, usable_cores
 from nsum.sweep.request import Request
 from nsum.sweep.steps import Scope
 from nsum.sweep.store import Chunks, existing_design, label
@@ -90,7 +90,7 @@ def _run(request: Request, out: Path, prepare_only: bool) -> Result:
         return _finish(out, design, scope)
 
 
-def run_part(out: Path, index: int, count: int, workers: int | None = None) -> None:
+def run_part(out: Path, index: int, count: int) -> None:
     """Do one of `count` shares of a prepared sweep. The shares do not depend on what is done already."""
     if not 0 <= index < count:
         raise NsumError(f"There is no part {index} of {count}: parts are numbered from 0 to {count - 1}.")
@@ -112,7 +112,7 @@ def run_part(out: Path, index: int, count: int, workers: int | None = None) -> N
             )
             check_code(out, choose_witnesses(design, seen), design)
             folder.write_note(out, f"failures-{index}", {})
-            steps.work(out, design, units, Cluster(workers=workers), inventory, index)
+            steps.work(out, design, units, Cluster(workers=usable_cores()), inventory, index)
             if failures := folder.read_note(out, f"failures-{index}"):
                 raise NsumError(_problem(design, list(map(int, failures)), folder.read_failures(out)))
 
@@ -154,7 +154,7 @@ def _finish(out: Path, design: Design, scope: Scope, unchanged: Bools | None = N
 def _problem(design: Design, unfinished: list[int], failures: dict[int, str]) -> str:
     failed = [cell for cell in unfinished if cell in failures]
     if not failed:
-        return f"{_count(len(unfinished), 'cell')} still incomplete. The command that started the sweep resumes it."
+        return f"{_count(len(unfinished), 'cell')} still incomplete. Run the sweep again to resume."
     more = f" {len(failed) - 1} more failed too: `nsum status` lists them." if len(failed) > 1 else ""
     return f"{design.grid.name(failed[0])} failed: {failures[failed[0]].rstrip('.')}.{more}"
 

@@ -17,7 +17,7 @@ from hydra import compose, initialize
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString, RangeSweep
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -196,22 +196,25 @@ def _parse(override: str) -> tuple[str, list[Any]]:
         return key, [text if key == "out" and isinstance(value, int | float) else _tidy(value)]
     if not (parsed.is_choice_sweep() or parsed.is_range_sweep()):
         raise NsumError(f"{override} is not a list of values: write a,b,c or range(start,stop,step).")
-    sweep = parsed.value()
-    if isinstance(sweep, RangeSweep):
+    sweep: Any = parsed.value()
+    if parsed.is_range_sweep():
         count = (sweep.stop - sweep.start) / sweep.step if sweep.step else math.nan
         if not 1e-9 < count <= MOST_CELLS:
             raise NsumError(f"{override} must have from 1 to {MOST_CELLS:,} values.")
         # As in Python the stop is left out, even where round-off falls just short of it.
-        values = [_tidy(round(sweep.start + i * sweep.step, 14)) for i in range(math.ceil(count - 1e-9))]
-    else:
-        values = [_tidy(value) for value in parsed.sweep_iterator(type(parsed)._convert_value)]
-    return key, [
-        value for i, value in enumerate(values) if isinstance(sweep, RangeSweep) or value not in values[:i]
-    ]
+        return key, [_tidy(round(sweep.start + i * sweep.step, 14)) for i in range(math.ceil(count - 1e-9))]
+    values = (_tidy(value) for value in parsed.sweep_iterator(_plain))
+    return key, list({repr(value): value for value in values}.values())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return value.text if isinstance(value, QuotedString) else value
 
 
 def _tidy(value: Any) -> Any:
-    """One spelling for each number, since values become keys and seeds: 50.0 is 50, and 0.06000…05 is 0.06."""
+    """One spelling for a number, since it becomes a key and a seed: 50.0 is 50, 0.06000…05 is 0.06."""
     if not isinstance(value, float) or not math.isfinite(value):
         return value
     value = float(f"{value:.12g}")
@@ -219,7 +222,7 @@ def _tidy(value: Any) -> Any:
 
 
 def _flatten(tree: Any, prefix: str = "") -> Cell:
-    flat = {}
+    flat: Cell = {}
     for key, value in tree.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")

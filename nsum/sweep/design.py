@@ -81,7 +81,7 @@ class Design:
             raise NsumError(f"The design of {where} is damaged. Restore its zarr.json, or use another out.")
         record = json.loads(text)
         grid = Grid(**record["grid"] | {"rows": list(map(tuple, record["grid"]["rows"]))})
-        shape = Shape(**{key: tuple(value) for key, value in record["layout"]["shape"].items()})  # type: ignore[arg-type]
+        shape = Shape(**{key: tuple(value) for key, value in record["layout"]["shape"].items()})
         return cls(**record | {"grid": grid, "layout": replace(Layout(**record["layout"]), shape=shape)})
 
 

@@ -53,7 +53,7 @@ class Grid:
     def add(self, cells: Iterable[Cell]) -> list[int]:
         """Append those of `cells` that are new, and return the position of each distinct one."""
         known = {row[1:]: i for i, row in enumerate(self.rows)}
-        positions = {}
+        positions: dict[int, None] = {}
         for cell in cells:
             files = {key: value for key, value in cell.items() if type(value) is InputFile}
             self.files |= {file.label: file.path for file in files.values()}

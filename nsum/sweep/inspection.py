@@ -40,7 +40,7 @@ def status(out: str | os.PathLike[str]) -> Status:
     damaged, failed = np.zeros((2, *inventory.done.shape), bool)
     for block, column in inventory.damaged:
         damaged[np.ix_(chunks.cells_of(block), chunks.graphs_of(column))] = True
-    complete = inventory.done.all(axis=1)
+    complete = np.asarray(inventory.done.all(axis=1))
     failures = {cell: why for cell, why in sorted(folder.read_failures(out).items()) if not complete[cell]}
     failed[list(failures)] = True
     failed &= ~inventory.done & ~damaged

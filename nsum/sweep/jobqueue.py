@@ -16,7 +16,7 @@ from distributed.security import Security
 from nsum.errors import NsumError
 from nsum.sweep import slurm
 from nsum.sweep.folder import STATE
-from nsum.sweep.placement import Cluster
+from nsum.sweep.placement import WORKER_ENVIRONMENT, Cluster
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class _WorkerJob(SLURMJob):
     """dask-jobqueue pastes its options into a script unquoted. Ours are quoted, or arguments of sbatch."""
 
-    def __init__(self, *args: Any, sbatch: list[str], security: Security | None, **options: Any) -> None:
+    def __init__(self, *args: Any, sbatch: list[str], security: Any, **options: Any) -> None:
         extra = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--memory-limit", "0"]
         if security:
             extra += ["--tls-ca-file", security.tls_ca_file, "--tls-cert", security.tls_worker_cert]
@@ -56,7 +56,7 @@ def worker_jobs(cluster: Cluster, out: Path) -> Iterator[tuple[SLURMCluster, Cal
             Path(keys, "key.pem").write_text(fresh.tls_worker_key)
         try:
             jobs = SLURMCluster(
-                job_cls=_WorkerJob,
+                job_cls=_WorkerJob,  # type: ignore[arg-type]
                 security=_security(Path(keys)) if cluster.tls else None,
                 scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
                 silence_logs=logging.CRITICAL,
@@ -76,6 +76,8 @@ def _keeper(jobs: SLURMCluster, count: int, out: Path) -> Callable[[], None]:
         log.info("Submitted the worker jobs %s.", ", ".join(job.job_id for job in jobs.workers.values()))
         return _finished(jobs)
 
+    finished = submit()
+
     def keep_alive() -> None:
         nonlocal finished
         if jobs.scheduler.workers or slurm.active_jobs([job.job_id for job in jobs.workers.values()]):
@@ -84,7 +86,6 @@ def _keeper(jobs: SLURMCluster, count: int, out: Path) -> Callable[[], None]:
             raise NsumError(f"The worker jobs ended without finishing anything. See {out / 'logs'}.")
         finished = submit()
 
-    finished = submit()
     return keep_alive
 
 
@@ -103,7 +104,7 @@ def _job_options(cluster: Cluster, out: Path) -> dict[str, Any]:
         "job_directives_skip": ["--mem=", "--cpus-per-task=", "-t "],
         "interface": cluster.interface,
         "python": shlex.quote(sys.executable),
-        "job_script_prologue": cluster.setup,
+        "job_script_prologue": [*(f"export {k}={v}" for k, v in WORKER_ENVIRONMENT.items()), *cluster.setup],
     }
 
 

@@ -62,7 +62,7 @@ def _reduce_block(study: Study, design: Design, chunks: Chunks, block: int, done
     settings, (groups, trials) = [design.grid.cell(i) for i in cells], design.layout.shape.nesting
     over_graphs: dict[str, Floats] = {}
     within_graph: dict[str, Floats] = {}
-    defined = 0.0
+    defined = np.zeros((len(cells), len(design.layout.shape.estimators)))
     for column in range(chunks.counts[1]):
         chunk = chunks.read(block, column)
         done[np.ix_(cells, chunks.graphs_of(column))] = here = chunk.done
@@ -79,7 +79,7 @@ def _reduce_block(study: Study, design: Design, chunks: Chunks, block: int, done
                     clusters = here.shape[1] * (groups if groups > 1 else trials)
                     within_graph[name] = within_graph.get(name, 0) + _moments(score, clusters)
     graphs = done[cells.start : cells.stop].sum(axis=1, keepdims=True)
-    realizations = np.broadcast_to(graphs * design.layout.per_graph, np.shape(defined))
+    realizations = np.broadcast_to(graphs * design.layout.per_graph, defined.shape)
     result = {"realizations": realizations}
     for name, moments in over_graphs.items():
         chosen = np.where(graphs == 1, within_graph.get(name, moments), moments)

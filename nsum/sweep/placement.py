@@ -9,6 +9,16 @@ from nsum.errors import NsumError, check_number, suggestion
 
 MODES = ("local", "slurm", "jobqueue", "scheduler")
 
+WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": 1,
+    "MKL_NUM_THREADS": 1,
+    "OPENBLAS_NUM_THREADS": 1,
+    "NUMBA_NUM_THREADS": 1,
+    # Dask would hand every freed array back to the system, and faulting it in again is a fifth of the work.
+    "MALLOC_TRIM_THRESHOLD_": 2**27,
+    "MALLOC_MMAP_THRESHOLD_": 2**25,
+}
+
 
 @dataclass(frozen=True)
 class Cluster:
@@ -36,10 +46,10 @@ class Cluster:
         for key in settings.keys() - names:
             raise NsumError(f'There is no setting "cluster.{key}". {suggestion(key, names)}')
         lines = {key: settings.get(key) or [] for key in ("setup", "options")}
-        lists = {
+        lists: Any = {
             key: list(map(str, value if isinstance(value, list) else [value])) for key, value in lines.items()
         }
-        return cls(**settings | lists)
+        return cls(**{**settings, **lists})
 
     def __post_init__(self) -> None:
         if self.mode not in MODES:

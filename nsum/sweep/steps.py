@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 MOST_GRAPHS = 200_000_000
 # Starting workers takes about half this long.
-_INLINE_SECONDS = 3
+INLINE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -121,10 +121,11 @@ def work(
     out: Path, design: Design, units: list[Unit], cluster: Cluster, inventory: Inventory, part: int = 0
 ) -> None:
     """Compute `units`. Cells that fail are noted, and do not stop the others."""
-    seconds, failures = sum(unit.seconds for unit in units), {}
+    seconds = sum(unit.seconds for unit in units)
+    failures: dict[int, str] = {}
     with ExitStack() as stack:
         results: Iterable[tuple[Task, Outcome]]
-        if cluster.mode == "local" and not cluster.workers and seconds < _INLINE_SECONDS:
+        if cluster.mode == "local" and not cluster.workers and seconds < INLINE_SECONDS:
             results = (
                 (task, run_task(task)) for task in make_tasks(design, Chunks.of(out, design), units, 1)
             )

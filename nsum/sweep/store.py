@@ -1,7 +1,7 @@
 """The Zarr store, which is also the checkpoint. The one place that uses Zarr.
 
 A value that is not computed yet is the fill value, the usual NaN. An undefined one is a NaN with other bits.
-The mark thus lives in the same checksummed, atomically written chunk as the data, and cannot fall out of step.
+The mark thus lives in the same checksummed, atomic chunk as the data, and cannot fall out of step.
 """
 
 import json
@@ -183,8 +183,8 @@ def check_room(chunks: Chunks, count: int) -> None:
     free = shutil.disk_usage(next(path for path in (chunks.out, *chunks.out.parents) if path.exists())).free
     if needed > free:
         raise NsumError(
-            f"This sweep needs {needed / 1e6:,.0f} MB more in {chunks.out}, and its disk has {free / 1e6:,.0f} "
-            "MB free. Make room, choose another out, or ask for fewer cells, graphs or estimators."
+            f"This sweep needs {needed / 1e6:,.0f} MB more, and the disk of {chunks.out} has "
+            f"{free / 1e6:,.0f} MB. Make room, choose another out, or ask for fewer cells or graphs."
         )
 
 

@@ -1,12 +1,14 @@
 """Dask workers for each cluster mode, and running tasks on them. With `jobqueue`, the only use of Dask."""
 
-import asyncio
 import itertools
 import logging
+import multiprocessing
 import signal
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from pathlib import Path
@@ -14,22 +16,24 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 import dask
-from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster, Status
 
 from nsum.errors import NsumError
-from nsum.sweep.placement import Cluster, usable_cores
+from nsum.sweep.placement import WORKER_ENVIRONMENT, Cluster, usable_cores
 from nsum.sweep.tasks import Outcome, Task, run_task
 
 # Tasks are made as they are needed, so that memory does not grow with the sweep.
 _IN_FLIGHT_PER_THREAD = 4
 _CHECK_SECONDS = 5
+_CLOSE_SECONDS = 0.7
 
-QUIET = {
+_SETTINGS = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.limit": "1d",
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.scheduler.allowed-failures": 5,
+    "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
 }
 
 
@@ -43,7 +47,8 @@ class Workers:
 
     def run(self, tasks: Iterable[Task], check: Callable[[], None] | None) -> Iterator[tuple[Task, Outcome]]:
         """Yield each task as it ends. A process runs `check` before its first task."""
-        pending, running = iter(tasks), {}
+        pending = iter(tasks)
+        running: dict[Future, Task] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
         while True:
             room = _IN_FLIGHT_PER_THREAD * max(2, sum(self.client.nthreads().values())) - len(running)
@@ -95,7 +100,7 @@ def connect(cluster: Cluster, out: Path) -> Iterator[Workers]:
     level = dask_log.level
     dask_log.setLevel(logging.CRITICAL)
     try:
-        with dask.config.set(QUIET):
+        with dask.config.set(_SETTINGS):
             if cluster.mode == "jobqueue":
                 from nsum.sweep.jobqueue import worker_jobs
 
@@ -124,6 +129,7 @@ def _local_cluster(workers: int) -> Iterator[LocalCluster]:
         # Ctrl-C reaches every process of the terminal. The threads started here pass on their deafness to it
         # to the workers, so that only this process reacts. The tracker would undo that if it started later.
         resource_tracker.ensure_running()
+        others = set(multiprocessing.active_children())
         hearing = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGUSR1})
         try:
             with dask.config.set({"temporary-directory": scratch}):
@@ -145,16 +151,25 @@ def _local_cluster(workers: int) -> Iterator[LocalCluster]:
                 local.sync(local._correct_state)
             except RuntimeError:
                 raise NsumError(
-                    'The workers did not start. In a script, call nsum.run under `if __name__ == "__main__":`.'
+                    'No worker started. In a script, put nsum.run under `if __name__ == "__main__":`.'
                 ) from None
             yield local
         finally:
-            local.sync(_stop_now, local)
+            _stop_now(local, others)
+
+
+def _stop_now(local: LocalCluster, others: set[Any]) -> None:
+    """Chunks are written atomically, so there is no point in letting a worker start or finish."""
+
+    def close() -> None:
+        with suppress(Exception):
             local.close()
 
-
-async def _stop_now(local: LocalCluster) -> None:
-    """Chunks are written atomically, so there is nothing to gain by letting a worker finish."""
-    await asyncio.gather(
-        *(nanny.close(timeout=0.3) for nanny in local.workers.values()), return_exceptions=True
-    )
+    closing, deadline = threading.Thread(target=close, daemon=True), time.monotonic() + _CLOSE_SECONDS
+    closing.start()
+    while closing.is_alive() and time.monotonic() < deadline:
+        closing.join(0.05)
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+    # A cluster whose workers died while starting never finishes closing, and would hold up the exit.
+    local.status = Status.closed

@@ -1,0 +1,108 @@
+"""Small sweeps, and ways to run and watch them as real processes."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+
+import nsum
+
+TINY = [
+    "network=er,sbm",
+    "rho=0.05,0.1",
+    "epsilon=0,0.1",
+    "nodes=2000",
+    "sample_size=50",
+    "graphs=2",
+    "report=false",
+]
+MEDIUM = [
+    "network=er,sbm",
+    "mu=15",
+    "rho=range(0.02,0.11,0.02)",
+    "epsilon=0,0.05,0.1",
+    "graphs=24",
+    "report=false",
+]
+
+# A contamination that waits while the file `gate` exists, having said so, so that a test can act mid-run.
+GATED = """
+import os, time
+from pathlib import Path
+from nsum.simulate.contamination import extremes
+
+def gated(rng, y, d):
+    import multiprocessing
+    here = Path(__file__).parent
+    if multiprocessing.parent_process() and y.size > 8 and any(here.glob("*/*.zarr/estimates/c/*")):
+        while (here / "gate").exists():
+            (here / f"waiting-{os.getpid()}").touch()
+            time.sleep(0.05)
+    return extremes(rng, y, d)
+"""
+
+
+def gated(folder):
+    """Arguments for a `MEDIUM` whose workers stall, once something is saved, until `gate` is deleted."""
+    (folder / "gating.py").write_text(GATED)
+    (folder / "gate").touch()
+    return [*MEDIUM, "contamination._target_=gating.gated"]
+
+
+def stalled_workers(folder):
+    wait_for(lambda: any(folder.glob("waiting-*")))
+    return [int(file.name.partition("-")[2]) for file in folder.glob("waiting-*")]
+
+
+@contextlib.contextmanager
+def started(*arguments, cwd, module="nsum"):
+    """A command in a process group of its own, as a terminal would start it."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, cwd=cwd, preexec_fn=_hear_interrupts, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def _hear_interrupts():
+    """A shell that ran the tests in the background left Ctrl-C ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def wait_for(condition, seconds=90, every=0.02):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(every)
+    return result
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def listening(processes):
+    return [one.laddr for process in processes for one in process.net_connections() if one.status == "LISTEN"]
+
+
+def assert_same_results(out, reference):
+    ours, theirs = (nsum.load(folder)["estimates"].values.view("u4") for folder in (out, reference))
+    np.testing.assert_array_equal(ours, theirs)
+    assert (out / "metrics.csv").read_bytes() == (reference / "metrics.csv").read_bytes()
+
+
+def snapshot(folder):
+    """Every file's contents, apart from the locks."""
+    return {
+        file: file.read_bytes() for file in folder.rglob("*") if file.is_file() and file.suffix != ".lock"
+    }
