@@ -31,7 +31,9 @@ def _line(row: Row) -> str:
     cells += [f"{row.ours.memory:,.0f}".replace("nan", ""), row.against]
     if row.baseline and row.ratio:
         cells += [f"{_time(row.baseline, row.clock)} {row.clock.replace('cpu', 'CPU')}", _number(row.ratio)]
-        cells += [f"{row.target:.3g} {'met' if row.ratio >= row.target else '**missed**'}" if row.target else ""]
+        cells += [
+            f"{row.target:.3g} {'met' if row.ratio >= row.target else '**missed**'}" if row.target else ""
+        ]
     return f"| {' | '.join(cells + [''] * (9 - len(cells)))} |"
 
 

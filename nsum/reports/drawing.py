@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import matplotlib.rcsetup
 from markupsafe import Markup
 from matplotlib import colors, ticker
 from matplotlib.axes import Axes

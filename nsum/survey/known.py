@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from nsum.arrays import Floats
 from nsum.errors import NsumError
 from nsum.tables import Source, Table, read_table
 
-Sizes = Source | Mapping[str, float] | pd.Series
+Sizes: TypeAlias = Source | Mapping[str, float] | pd.Series
 
 
 @dataclass(frozen=True)

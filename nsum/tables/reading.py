@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from nsum.tables.cells import Cells, as_label, is_number, quoted
 from nsum.tables.grids import Grid
 from nsum.tables.table import Table, matching
 
-Source = str | os.PathLike[str] | pd.DataFrame | Table
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Table
 
 log = logging.getLogger(__name__)
 
