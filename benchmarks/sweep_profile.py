@@ -31,12 +31,12 @@ def rows(scratch: Path) -> Iterator[Row]:
 
 
 def _profile(out: Path) -> dict[str, float]:
-    steps, profiler = importlib.import_module("nsum.sweep.steps"), cProfile.Profile(time.process_time)
-    usual, steps.INLINE_SECONDS = steps.INLINE_SECONDS, np.inf  # type: ignore[attr-defined]
+    working, profiler = importlib.import_module("nsum.sweep.working"), cProfile.Profile(time.process_time)
+    usual, working.INLINE_SECONDS = working.INLINE_SECONDS, np.inf  # type: ignore[attr-defined]
     try:
         profiler.runcall(nsum.run, "sweep", out=out)
     finally:
-        steps.INLINE_SECONDS = usual  # type: ignore[attr-defined]
+        working.INLINE_SECONDS = usual  # type: ignore[attr-defined]
     functions = pstats.Stats(profiler).get_stats_profile().func_profiles
     return {
         "drawing": functions["_survey"].cumtime,

@@ -3,6 +3,7 @@
 A command's module imports the scientific stack inside its function, so that `--help` is instant.
 """
 
+import gc
 import logging
 import os
 import pkgutil
@@ -38,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Our parallelism is between processes, and idle BLAS threads slow every start.
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(threads, "1")
+    # Importing the libraries makes many objects and no garbage; collecting would add a fifth to the start.
+    gc.set_threshold(100_000)
     notes = logging.getLogger("nsum")
     notes.handlers, notes.propagate = [logging.StreamHandler()], False
     notes.setLevel(logging.INFO)
@@ -54,6 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(str(error), 1)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.", 1)
+    finally:
+        # Nor is there any use in a last collection on the way out.
+        gc.freeze()
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -1,4 +1,8 @@
-"""What the commands that run a sweep do, in terms of its three steps."""
+"""The commands that run a sweep, in terms of its three steps: prepare, work and finalise.
+
+A laptop does them in turn. On SLURM the submitting command prepares, each job of an array works on its
+share, and a last job finalises.
+"""
 
 import logging
 import tempfile
@@ -11,15 +15,18 @@ import pandas as pd
 
 from nsum.arrays import Bools
 from nsum.errors import NsumError
-from nsum.sweep import folder, slurm, steps
-from nsum.sweep.audit import check_code, choose_witnesses, take_inventory
+from nsum.sweep import folder, slurm
 from nsum.sweep.design import Design
+from nsum.sweep.finalising import finalise, write_report
+from nsum.sweep.inventory import take_inventory
 from nsum.sweep.metrics import METRICS, all_metrics, read_metrics
 from nsum.sweep.placement import Cluster, usable_cores
+from nsum.sweep.preparing import Scope, extend_design, prepare
 from nsum.sweep.request import Request
-from nsum.sweep.steps import Scope
 from nsum.sweep.store import Chunks, existing_design, label
 from nsum.sweep.tasks import plan_units
+from nsum.sweep.verification import check_store
+from nsum.sweep.working import work
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +66,7 @@ def run(request: Request, prepare_only: bool = False) -> Result:
     out, cluster = request.out, request.cluster
     # Whatever can be refused is refused before a folder is made.
     if cluster.dry_run or not (out / folder.STATE).exists():
-        steps.extend_design(request, out)
+        extend_design(request, out)
     if cluster.dry_run and cluster.mode == "jobqueue":
         from nsum.sweep.jobqueue import describe_workers
 
@@ -73,7 +80,7 @@ def run(request: Request, prepare_only: bool = False) -> Result:
 
 def _run(request: Request, out: Path, prepare_only: bool) -> Result:
     with _alone(out):
-        design, scope, inventory = steps.prepare(request, out)
+        design, scope, inventory = prepare(request, out)
         unfinished = scope.unfinished(inventory.done)
         if request.out:
             done = inventory.done[scope.cells, : scope.graphs].mean()
@@ -86,7 +93,7 @@ def _run(request: Request, out: Path, prepare_only: bool) -> Result:
         if request.cluster.mode == "slurm":
             return Result(out, jobs=slurm.submit(out, request.cluster))
         units = inventory.remaining(plan_units(design, unfinished, scope.graphs))
-        steps.work(out, design, units, request.cluster, inventory)
+        work(out, design, units, request.cluster)
         return _finish(out, design, scope)
 
 
@@ -110,9 +117,9 @@ def run_part(out: Path, index: int, count: int) -> None:
                 if inventory.done.any()
                 else take_inventory(chunks, others[:: 1 + len(others) // 500])
             )
-            check_code(out, choose_witnesses(design, seen), design)
+            check_store(out, design, seen)
             folder.write_note(out, f"failures-{index}", {})
-            steps.work(out, design, units, Cluster(workers=usable_cores()), inventory, index)
+            work(out, design, units, Cluster(workers=usable_cores()), index)
             if failures := folder.read_note(out, f"failures-{index}"):
                 raise NsumError(_problem(design, list(map(int, failures)), folder.read_failures(out)))
 
@@ -132,7 +139,7 @@ def redraw(out: Path, figures: bool) -> None:
     design = existing_design(out)
     if not (out / METRICS).exists():
         raise NsumError(f"{out} has no {METRICS} yet. Run `nsum reduce` on it first.")
-    steps.write_report(out, design, figures)
+    write_report(out, design, figures)
 
 
 @contextmanager
@@ -144,7 +151,7 @@ def _alone(out: Path) -> Iterator[None]:
 
 
 def _finish(out: Path, design: Design, scope: Scope, unchanged: Bools | None = None) -> Result:
-    unfinished = scope.unfinished(steps.finalise(out, design, scope, unchanged))
+    unfinished = scope.unfinished(finalise(out, design, scope, unchanged))
     summary = design.load_study().summary(read_metrics(out, design))
     return Result(
         out, summary, _problem(design, unfinished, folder.read_failures(out)) if unfinished else None

@@ -1,11 +1,10 @@
-"""From a command line to the cells of a sweep. The one place that uses Hydra.
+"""From a command line to the cells of a sweep. With `overrides`, the only use of Hydra.
 
 Hydra composes the config once for each combination of group options and parses every override. The plain
 values are then crossed here: composing each cell would take a hundred times longer than computing it.
 """
 
 import itertools
-import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +15,6 @@ from typing import Any
 from hydra import compose, initialize
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
@@ -25,11 +23,8 @@ from yaml import YAMLError
 
 from nsum.errors import NsumError, suggestion
 from nsum.resources import packaged
+from nsum.sweep.overrides import Axes, parse_override, parse_params, tidy
 from nsum.sweep.study import Cell
-
-MOST_CELLS = 1_000_000
-
-Axes = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -63,15 +58,15 @@ def compose_experiment(arguments: Sequence[str]) -> Experiment:
         )
     file = _experiment_file(words[0]) if words else None
     folders = list(dict.fromkeys([*([file.parent] if file else []), Path.cwd()]))
-    typed = dict(_parse(argument) for argument in arguments if argument not in words)
+    typed = dict(parse_override(argument) for argument in arguments if argument not in words)
     with _hydra(file, [packaged("conf"), *folders, Path.cwd() / "conf", packaged("experiments")]) as composer:
-        top = composer.compose(composer.first_options(typed))
-        declared = composer.declared(top["hydra"]["runtime"]["choices"]["study"])
+        top = composer.first(typed)
+        declared = composer.declared()
         params = top["hydra"]["sweeper"]["params"] or {}
         designs = typed.pop("designs", [top["designs"]])[0] or [{}]
         if not (isinstance(designs, list) and all(isinstance(design, dict) for design in [params, *designs])):
             raise NsumError("designs must be a list, and each entry like hydra.sweeper.params: KEY: VALUES.")
-        crossed = [_axes(params) | _axes(design) | typed for design in designs]
+        crossed = [parse_params(params) | parse_params(design) | typed for design in designs]
         factorials = [factorial for axes in crossed for factorial in composer.factorials(axes)]
     keys = dict.fromkeys(key for axes in crossed for key in axes)
     swept = [key for key in keys if any(axes.get(key) != crossed[0].get(key) for axes in crossed)]
@@ -93,32 +88,42 @@ def resolved(cell: Cell) -> Cell:
 class _Composer:
     """Composes the config for each combination of group options."""
 
-    def __init__(self, search_path: str) -> None:
-        self.search_path = search_path
-        self.composed: dict[tuple[str, ...], Any] = {}
+    def __init__(self, folders: list[Path]) -> None:
+        self.folders = [folder for folder in folders if folder.is_dir()]
+        self.composed: list[Any] = []
 
-    def compose(self, overrides: list[str]) -> Any:
-        if tuple(overrides) not in self.composed:
-            config = compose("nsum_command", [self.search_path, *overrides], return_hydra_config=True)
-            self.composed[tuple(overrides)] = OmegaConf.to_container(config)
-        return self.composed[tuple(overrides)]
+    def compose(self, options: dict[str, str]) -> Any:
+        """Composing takes as long as a small run, so a config that has these options already is reused."""
+        for config in self.composed:
+            if options.items() <= _choices(config).items():
+                return config
+        path = ",".join(QuotedString(f"file://{one}", Quote.single).with_quotes() for one in self.folders)
+        overrides = [f"hydra.searchpath=[{path}]", *(f"{group}={name}" for group, name in options.items())]
+        self.composed.append(
+            OmegaConf.to_container(compose("nsum_command", overrides, return_hydra_config=True))
+        )
+        return self.composed[-1]
 
-    def declared(self, study: str) -> list[str]:
-        return list(map(str, compose("nsum_defaults", [self.search_path, f"study={study}"])))
+    def first(self, typed: Axes) -> Any:
+        """The config with the first of the options that were typed for each of our groups."""
+        return self.compose({key: str(values[0]) for key, values in typed.items() if key in _our_groups()})
 
-    def first_options(self, axes: Axes) -> list[str]:
-        """Only the choice of study changes which other groups there are."""
-        return [f"study={axes['study'][0]}"] if "study" in axes else []
+    def declared(self) -> list[str]:
+        """The top-level keys of the defaults, before any experiment adds to them."""
+        choices = _choices(self.composed[0])
+        files = [
+            folder / name
+            for folder in self.folders
+            for name in ("nsum.yaml", f"study/{choices['study']}.yaml")
+        ]
+        return [*choices, *(str(key) for file in files if file.is_file() for key in OmegaConf.load(file))]
 
     def factorials(self, axes: Axes) -> list[Factorial]:
-        choices = self.compose(self.first_options(axes))["hydra"]["runtime"]["choices"]
-        groups = [group for group in choices if not group.startswith("hydra/")]
-        found = []
+        choices = _choices(self.composed[0])
+        groups, found = list(choices), []
         for options in itertools.product(*(axes.get(group, [choices[group]]) for group in groups)):
             chosen = dict(zip(groups, map(str, options), strict=True))
-            config = self.compose(
-                [f"{group}={name}" for group, name in chosen.items() if name != choices[group]]
-            )
+            config = self.compose(chosen)
             base = _flatten({key: value for key, value in config.items() if key not in ("hydra", "designs")})
             names = {group: name for group, name in chosen.items() if group not in base}
             plain = {key.lstrip("+"): values for key, values in axes.items() if key in base or key[0] == "+"}
@@ -130,21 +135,26 @@ class _Composer:
         return found
 
 
+def _choices(config: Any) -> dict[str, str]:
+    choices = config["hydra"]["runtime"]["choices"]
+    return {group: name for group, name in choices.items() if not group.startswith("hydra/")}
+
+
+def _our_groups() -> list[str]:
+    return [folder.name for folder in packaged("conf").iterdir() if folder.is_dir()]
+
+
 @contextmanager
 def _hydra(file: Path | None, folders: list[Path]) -> Iterator[_Composer]:
     defaults = ["nsum", *([file.stem] if file else []), "_self_"]
     ConfigStore.instance().store("nsum_command", {"defaults": defaults})
-    ConfigStore.instance().store("nsum_defaults", {"defaults": ["nsum", "_self_"]})
-    quoted = [
-        QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in folders if folder.is_dir()
-    ]
     # The caller may be a Hydra application of their own.
     hydra = GlobalHydra.instance()
     outer, hydra.hydra = hydra.hydra, None
     try:
         with _plain_errors(), warnings.catch_warnings(), initialize(config_path=None, version_base="1.3"):
             warnings.simplefilter("ignore", UserWarning)
-            yield _Composer(f"hydra.searchpath=[{','.join(quoted)}]")
+            yield _Composer(folders)
     finally:
         GlobalHydra.instance().hydra = outer
 
@@ -174,58 +184,11 @@ def _experiment_file(word: str) -> Path:
     raise NsumError(f'There is no experiment or file "{word}". {suggestion(Path(word).stem, built_in)}')
 
 
-def _axes(params: dict[str, Any]) -> Axes:
-    return dict(
-        _parse(f"{key}={value}") if isinstance(value, str) else (key, [_tidy(value)])
-        for key, value in params.items()
-    )
-
-
-def _parse(override: str) -> tuple[str, list[Any]]:
-    """A key, with any + before it, and its values."""
-    key, _, text = override.partition("=")
-    if not key.strip("+") or key.startswith(("~", "hydra.", "hydra/")):
-        raise NsumError(f'"{override}" is not supported: a setting is KEY=VALUE, and KEY=null clears one.')
-    try:
-        (parsed,) = OverridesParser.create().parse_overrides([f"key={text}"])
-    except HydraException:
-        # Paths hold brackets and accents that the grammar lacks. As text, a mistyped number is still refused.
-        return key, [text]
-    if not parsed.is_sweep_override():
-        value = parsed.value()
-        return key, [text if key == "out" and isinstance(value, int | float) else _tidy(value)]
-    if not (parsed.is_choice_sweep() or parsed.is_range_sweep()):
-        raise NsumError(f"{override} is not a list of values: write a,b,c or range(start,stop,step).")
-    sweep: Any = parsed.value()
-    if parsed.is_range_sweep():
-        count = (sweep.stop - sweep.start) / sweep.step if sweep.step else math.nan
-        if not 1e-9 < count <= MOST_CELLS:
-            raise NsumError(f"{override} must have from 1 to {MOST_CELLS:,} values.")
-        # As in Python the stop is left out, even where round-off falls just short of it.
-        return key, [_tidy(round(sweep.start + i * sweep.step, 14)) for i in range(math.ceil(count - 1e-9))]
-    values = (_tidy(value) for value in parsed.sweep_iterator(_plain))
-    return key, list({repr(value): value for value in values}.values())
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    return value.text if isinstance(value, QuotedString) else value
-
-
-def _tidy(value: Any) -> Any:
-    """One spelling for a number, since it becomes a key and a seed: 50.0 is 50, 0.06000…05 is 0.06."""
-    if not isinstance(value, float) or not math.isfinite(value):
-        return value
-    value = float(f"{value:.12g}")
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
-
-
 def _flatten(tree: Any, prefix: str = "") -> Cell:
     flat: Cell = {}
     for key, value in tree.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")
         else:
-            flat[f"{prefix}{key}"] = _tidy(value)
+            flat[f"{prefix}{key}"] = tidy(value)
     return flat

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nsum.errors import NsumError, check_number
+from nsum.errors import check_number
 from nsum.sweep import folder, slurm
-from nsum.sweep.audit import check_code, take_inventory
+from nsum.sweep.inventory import take_inventory
 from nsum.sweep.store import Chunks, existing_design
+from nsum.sweep.verification import check_graph
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,5 @@ def replay(out: str | os.PathLike[str], cell: int, realization: int) -> pd.DataF
     check_number("cell", cell, 0, len(design.grid) - 1, whole=True)
     check_number("realization", realization, 0, design.graphs * layout.per_graph - 1, whole=True)
     graph, position = divmod(realization, layout.per_graph)
-    chunk = Chunks.of(out, design).read(cell // layout.block, graph // layout.column)
-    if not chunk.done[cell % layout.block, graph % layout.column]:
-        raise NsumError(f"Realization {realization} of {design.grid.name(cell)} is not computed yet.")
-    check_code(out, [(cell, graph)], design)
+    check_graph(out, design, cell, graph)
     return design.load_study().replay(design.grid.cell(cell), graph, position)

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from nsum.errors import NsumError, check_number, suggestion
-from nsum.sweep.config import MOST_CELLS, Experiment, Factorial, compose_experiment, resolved
+from nsum.sweep.config import Experiment, Factorial, compose_experiment, resolved
 from nsum.sweep.grid import TRUTH, Grid
 from nsum.sweep.inputs import InputFile
+from nsum.sweep.overrides import MOST_CELLS
 from nsum.sweep.placement import Cluster
 from nsum.sweep.study import Cell, Shape, Study, load_study
 

@@ -20,7 +20,9 @@ from distributed import Client, Future, KilledWorker, LocalCluster, Status
 
 from nsum.errors import NsumError
 from nsum.sweep.placement import WORKER_ENVIRONMENT, Cluster, usable_cores
+from nsum.sweep.study import load_study
 from nsum.sweep.tasks import Outcome, Task, run_task
+from nsum.sweep.verification import Witness
 
 # Tasks are made as they are needed, so that memory does not grow with the sweep.
 _IN_FLIGHT_PER_THREAD = 4
@@ -45,15 +47,15 @@ class Workers:
     keep_alive: Callable[[], None] = lambda: None
     """Called now and then while nothing finishes."""
 
-    def run(self, tasks: Iterable[Task], check: Callable[[], None] | None) -> Iterator[tuple[Task, Outcome]]:
-        """Yield each task as it ends. A process runs `check` before its first task."""
+    def run(self, tasks: Iterable[Task], witnesses: list[Witness]) -> Iterator[tuple[Task, Outcome]]:
+        """Yield each task as it ends. A worker first checks that it agrees with this process."""
         pending = iter(tasks)
         running: dict[Future, Task] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
         while True:
             room = _IN_FLIGHT_PER_THREAD * max(2, sum(self.client.nthreads().values())) - len(running)
             for task in itertools.islice(pending, max(0, room)):
-                future = self.client.submit(_checked_task, task, check, self.client.id, pure=False)
+                future = self.client.submit(_checked_task, task, witnesses, self.client.id, pure=False)
                 running[future] = task
                 future.add_done_callback(finished.put)
             if not running:
@@ -70,12 +72,14 @@ class Workers:
 _checked_by: set[str] = set()
 
 
-def _checked_task(task: Task, check: Callable[[], None] | None, run: str) -> Outcome:
-    if check and run not in _checked_by:
-        try:
-            check()
-        except (NsumError, OSError) as error:
-            return Outcome(fatal=f"On a worker: {error}")
+def _checked_task(task: Task, witnesses: list[Witness], run: str) -> Outcome:
+    if run not in _checked_by:
+        for witness in witnesses:
+            if difference := witness.difference(load_study(task.study, task.folders)):
+                return Outcome(
+                    fatal=f"A worker does not reproduce this process: {difference}. Both need the same "
+                    "code and libraries, and that code must take all its randomness from rng."
+                )
         _checked_by.add(run)
     return run_task(task)
 

@@ -126,3 +126,11 @@ def test_a_running_scheduler_finishes_what_another_mode_began(unbroken, tmp_path
         address = json.loads(file.read_text())["address"]
         nsum_command("run", *MEDIUM, "cluster=scheduler", f"cluster.address={address}", "out=out")
     assert_same_results(tmp_path / "out", unbroken)
+
+
+def test_workers_that_compute_other_numbers_add_nothing(nsum_command, tmp_path):
+    (tmp_path / "mine.py").write_text("import os\n\ndef unsteady(y, d):\n    return os.getpid() % 1000\n")
+    own = ["estimators=[Unsteady]", "+custom_estimators.Unsteady._target_=mine.unsteady"]
+    done = nsum_command("run", *TINY, *own, "cluster.workers=1", "out=out", status=1)
+    assert "A worker does not reproduce this process" in done.stderr
+    assert nsum.status(tmp_path / "out").done == 0

@@ -23,7 +23,7 @@ CHUNK = "estimates.zarr/estimates/c/1/0/0"
 def computed(monkeypatch):
     """Every (cell, graph) that gets computed, apart from those that only check the code."""
     calls = []
-    monkeypatch.setattr("nsum.sweep.steps.check_code", lambda *arguments: None)
+    monkeypatch.setattr("nsum.sweep.preparing.check_store", lambda *arguments: None)
 
     def spy(cells, graph, compute=scale_up.compute):
         calls.extend((cell["network"], cell["rho"], cell["epsilon"], graph) for cell in cells)

@@ -1,0 +1,55 @@
+"""The last step of a sweep: its metrics and its report."""
+
+import hashlib
+import logging
+from pathlib import Path
+
+import numpy as np
+
+import nsum
+from nsum.arrays import Bools
+from nsum.sweep import folder
+from nsum.sweep.design import Design
+from nsum.sweep.metrics import METRICS, write_metrics
+from nsum.sweep.preparing import Scope
+from nsum.sweep.study import import_named
+
+log = logging.getLogger(__name__)
+
+
+def finalise(out: Path, design: Design, scope: Scope, unchanged: Bools | None = None) -> Bools:
+    """Write the metrics and the report, and return what they cover.
+
+    `unchanged` is the inventory of a store that this run did not add to: outputs made from it are kept.
+    """
+    stamps = folder.read_note(out, "outputs") if unchanged is not None else None
+    stamps = stamps if isinstance(stamps, dict) else {}
+    if (
+        unchanged is not None
+        and (out / METRICS).exists()
+        and stamps.get("metrics") == _stamp(out, design, unchanged)
+    ):
+        done = unchanged
+    else:
+        done = write_metrics(out, design)
+        stamps = {"metrics": _stamp(out, design, done)}
+        folder.write_note(out, "outputs", stamps)
+    drawn = (out / "report.html").exists() and (not scope.figures or (out / "figures").exists())
+    if scope.report and not (drawn and stamps.get("report") in (scope.figures, True)):
+        write_report(out, design, scope.figures)
+        folder.write_note(out, "outputs", stamps | {"report": scope.figures})
+    elif drawn and "report" not in stamps:
+        log.warning("%s is older than the metrics: `nsum report` redraws it.", out / "report.html")
+    return done
+
+
+def write_report(out: Path, design: Design, figures: bool) -> None:
+    """Draw the page, from the metrics, with the `write(out, figures)` of the module that the design names."""
+    import_named(design.page, design.folders).write(out, figures)
+
+
+def _stamp(out: Path, design: Design, done: Bools) -> str:
+    with (out / METRICS).open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256")
+    digest.update(np.packbits(done).tobytes() + repr((nsum.__version__, design.to_attributes())).encode())
+    return digest.hexdigest()
