@@ -49,6 +49,7 @@ _SETTINGS: Any = {
     "axes.spines.top": False,
     "axes.titlesize": 10,
     "font.size": 9,
+    "pdf.fonttype": 42,
     "grid.color": "#E4E7EB",
     "legend.frameon": False,
     "lines.markersize": 4.5,
