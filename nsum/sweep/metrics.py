@@ -59,24 +59,21 @@ def _reduce_block(study: Study, design: Design, chunks: Chunks, block: int, done
     cell with one graph, over the outermost level of it that has more than one draw.
     """
     cells = chunks.cells_of(block)
-    settings, (groups, trials) = [design.grid.cell(i) for i in cells], design.layout.shape.nesting
+    settings = [design.grid.cell(i) for i in cells]
     over_graphs: dict[str, Floats] = {}
     within_graph: dict[str, Floats] = {}
     defined = np.zeros((len(cells), len(design.layout.shape.estimators)))
     for column in range(chunks.counts[1]):
         chunk = chunks.read(block, column)
         done[np.ix_(cells, chunks.graphs_of(column))] = here = chunk.done
-        for array in chunk.arrays.values():
-            array[~here] = np.nan
-        values = {
-            name: array.reshape(len(cells), -1, array.shape[-1]) for name, array in chunk.arrays.items()
-        }
-        defined += values["estimates"].shape[1] - _count_nan(values["estimates"], 1)[:, 0]
+        values = chunk.values
+        missing = np.isnan(values["estimates"])
+        defined += missing.shape[1] - (missing.sum(axis=1) if missing.any() else 0)
         with np.errstate(all="ignore"):
             for name, score in study.scores(settings, values).items():
                 over_graphs[name] = over_graphs.get(name, 0) + _moments(score, here.shape[1])
                 if (here.sum(axis=1) == 1).any():
-                    clusters = here.shape[1] * (groups if groups > 1 else trials)
+                    clusters = here.shape[1] * design.layout.shape.pieces
                     within_graph[name] = within_graph.get(name, 0) + _moments(score, clusters)
     graphs = done[cells.start : cells.stop].sum(axis=1, keepdims=True)
     realizations = np.broadcast_to(graphs * design.layout.per_graph, defined.shape)
@@ -87,19 +84,18 @@ def _reduce_block(study: Study, design: Design, chunks: Chunks, block: int, done
     return result | {"undefined": (realizations - defined).astype(int)}
 
 
-def _count_nan(score: Floats, clusters: int) -> Floats:
-    missing = np.isnan(score).reshape(len(score), clusters, -1, score.shape[-1])
-    return missing.sum(axis=2) if missing.any() else np.zeros((len(score), clusters, score.shape[-1]))
+def cluster_totals(score: Floats, clusters: int) -> tuple[Floats, Floats]:
+    """The sum and the number of the defined scores, each as (cells, clusters, estimators)."""
+    split = score.reshape(len(score), clusters, -1, score.shape[-1])
+    total = np.ones(split.shape[2]) @ split
+    if np.isnan(total).any():
+        return np.nansum(split, axis=2), (~np.isnan(split)).sum(axis=2, dtype=float)
+    return total, np.full(total.shape, float(split.shape[2]))
 
 
 def _moments(score: Floats, clusters: int) -> Floats:
     """Sums over clusters of 1, n, s, n², n·s and s², where a cluster's n defined scores add up to s."""
-    split = score.reshape(len(score), clusters, -1, score.shape[-1])
-    ones = np.ones(split.shape[2])
-    total = ones @ split
-    count = np.full_like(total, len(ones))
-    if np.isnan(total).any():
-        total, count = ones @ np.where(np.isnan(split), 0, split), count - _count_nan(score, clusters)
+    total, count = cluster_totals(score, clusters)
     return np.sum([count > 0, count, total, count**2, count * total, total**2], axis=2)
 
 

@@ -45,6 +45,14 @@ class Chunk:
         marks = [array[:, :, 0, 0].view(np.uint32) != _NOT_COMPUTED for array in self.arrays.values()]
         return np.logical_and.reduce(marks)
 
+    @property
+    def values(self) -> dict[str, Floats]:
+        """Each array as (cells, realizations, estimators), with NaN wherever any array lacks the graph."""
+        missing = ~self.done
+        for array in self.arrays.values():
+            array[missing] = np.nan
+        return {name: array.reshape(len(array), -1, array.shape[-1]) for name, array in self.arrays.items()}
+
     def put(self, name: str, cell: int, graph: int, values: Floats) -> None:
         """Record one graph of one cell."""
         target = self.arrays[name][cell, graph]

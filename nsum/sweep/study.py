@@ -29,6 +29,12 @@ class Shape:
     nesting: tuple[int, int]
     """A graph's realizations are this many groups of this many, as trials nest in subpopulations."""
 
+    @property
+    def pieces(self) -> int:
+        """The draws of a graph's outermost level that has more than one."""
+        groups, trials = self.nesting
+        return groups if groups > 1 else trials
+
 
 class Study(Protocol):
     """A module with these members. The setting `study` names it.

@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 from nsum.arrays import Bools, Floats
 from nsum.reports.sweep.names import METRICS
 from nsum.sweep.design import Design
+from nsum.sweep.metrics import cluster_totals
 from nsum.sweep.store import Chunks
 from nsum.sweep.study import Study
 
@@ -45,8 +46,7 @@ def critical_value(clusters: Floats, level: float | Floats = 0.05) -> Floats:
 
 def clusters_of(design: Design, graphs: Floats) -> Floats:
     """How many independent pieces a standard error over this many graphs rests on."""
-    groups, trials = design.layout.shape.nesting
-    return np.where(graphs == 1, groups if groups > 1 else trials, graphs)
+    return np.where(graphs == 1, design.layout.shape.pieces, graphs)
 
 
 def compare(out: Path, design: Design, metrics: dict[str, Floats], keep_errors: bool) -> Comparisons:
@@ -78,15 +78,12 @@ def _compare_block(
     study: Study, design: Design, chunks: Chunks, block: int, means: dict[str, Floats], graphs: Floats
 ) -> tuple[dict[str, Floats], Floats]:
     settings = [design.grid.cell(i) for i in chunks.cells_of(block)]
-    single, pieces = graphs == 1, int(clusters_of(design, np.array(1)))
+    single, pieces = graphs == 1, design.layout.shape.pieces
     sums: dict[str, Floats] = {}
     kept: list[Floats] = []
     for column in range(chunks.counts[1]):
         chunk = chunks.read(block, column)
-        done = chunk.done
-        for array in chunk.arrays.values():
-            array[~done] = np.nan
-        values = {name: array.reshape(len(done), -1, array.shape[-1]) for name, array in chunk.arrays.items()}
+        done, values = chunk.done, chunk.values
         if done.any() and sum(one.shape[-1] for one in kept) < BOX_REALIZATIONS:
             kept.append(values["estimates"].transpose(0, 2, 1))
         for name, score in study.scores(settings, values).items():
@@ -103,21 +100,12 @@ def _compare_block(
     return errors, _quantiles(kept) / truth if kept else np.array(np.nan)
 
 
-def _cluster_totals(score: Floats, clusters: int) -> tuple[Floats, Floats]:
-    """The sum and the number of the defined scores, each as (cells, clusters, estimators)."""
-    split = score.reshape(len(score), clusters, -1, score.shape[-1])
-    total = np.ones(split.shape[2]) @ split
-    if np.isnan(total).any():
-        return np.nansum(split, axis=2), (~np.isnan(split)).sum(axis=2, dtype=float)
-    return total, np.full_like(total, split.shape[2])
-
-
 def _pair_sums(score: Floats, mean: Floats, ideal: float, clusters: int) -> Floats:
     """Sums over clusters for each pair: of products of residuals, of the first one's counts, and of its wins.
 
     A residual is an estimator's summed departure from its mean, counted as positive away from the ideal.
     """
-    total, count = _cluster_totals(score, clusters)
+    total, count = cluster_totals(score, clusters)
     away = np.where(mean < ideal, -1, 1)[:, None]
     residual, distance = np.nan_to_num(away * (total - count * mean[:, None])), away * (total / count - ideal)
     products = residual.transpose(0, 2, 1) @ residual
