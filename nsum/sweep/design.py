@@ -53,6 +53,11 @@ class Design:
     history: list[dict[str, Any]]
     """The arguments, resolved config and library versions of each command that created or grew the store."""
 
+    @property
+    def array_shape(self) -> tuple[int, int, int]:
+        """Cells, realizations and estimators."""
+        return len(self.grid), self.graphs * self.layout.per_graph, len(self.layout.shape.estimators)
+
     def load_study(self) -> Study:
         """The study that computes these cells."""
         return load_study(self.study, self.folders)

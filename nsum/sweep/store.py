@@ -9,6 +9,7 @@ import math
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -201,17 +202,23 @@ def load(out: str | os.PathLike[str]) -> "xr.Dataset":
     import xarray as xr
 
     folder = Path(out).parent if Path(out).name == STORE else Path(out)
-    label(folder, existing_design(folder))
-    return xr.open_zarr(folder / STORE, consolidated=False)
+    design = existing_design(folder)
+    # Another version of Zarr spells the same labels otherwise, which is no reason to need write access.
+    with suppress(OSError):
+        label(folder, design)
+    with suppress(ValueError):
+        data = xr.open_zarr(folder / STORE, consolidated=False)
+        if [data.sizes.get(name) for name in DIMENSIONS] == list(design.array_shape):
+            return data
+    raise NsumError(f"{folder} was stopped while it grew, and cannot be written to mend that. Open a copy.")
 
 
 def _labels(design: Design) -> dict[str, bytes]:
     """The contents of every file in the store but the design and the chunks."""
     files: dict[str, Any] = {}
     grid, layout = design.grid, design.layout
-    shape = (len(grid), design.graphs * layout.per_graph, len(layout.shape.estimators))
     for name in layout.shape.arrays:
-        _create_array(files, name, shape, layout, {"coordinates": " ".join(grid.factors)})
+        _create_array(files, name, design.array_shape, layout, {"coordinates": " ".join(grid.factors)})
     for name, dimension, values in _coordinates(design):
         options: Any = {
             "chunks": values.shape,
