@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from nsum.errors import NsumError, check_number
-from nsum.estimators import METHODS, find_methods
 from nsum.studies.planning_curves import LARGEST_SAMPLE, SIZES, Curve, simulate_curves
 from nsum.studies.planning_scenarios import Scenario, from_pilot, guessed
 from nsum.survey.known import Sizes
+from nsum.survey.results import choose_methods
 from nsum.tables import Source
 
 LEADING_METHODS = ("Mixture", "RoS", "MoR", "MoR-Myriad")
@@ -50,7 +50,7 @@ class Plan:
             c.method: [float(f"{100 * error:.3g}") for error in (*map(c.error, SHOWN_SIZES), abs(c.bias))]
             for c in self.curves
         }
-        sizes = [f"{size:,}" for size in SHOWN_SIZES] + ["endless"]
+        sizes = [f"{size:,}" for size in SHOWN_SIZES] + ["unlimited"]
         return pd.DataFrame({"respondents": sizes, **errors})
 
     def verdicts(self) -> list[str]:
@@ -117,8 +117,7 @@ def plan(
     check_number("target_error", target_error, 0, 1, strict=True)
     check_number("surveys", surveys, 30, 100_000, whole=True)
     check_number("seed", seed, 0, whole=True)
-    names = [method] if isinstance(method, str) else list(method)
-    methods = find_methods(METHODS if "all" in (str(name).casefold() for name in names) else names)
+    methods = choose_methods(method)
     pilot = _given(hidden=hidden, degree=degree, known=known, population=population, weights=weights)
     pilot |= _given(missing=missing, sheet=sheet)
     guess = _given(mu=mu, rho=rho, network=network, epsilon=epsilon, contamination=contamination)

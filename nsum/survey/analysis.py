@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from nsum.estimators import METHODS, MIXTURE, JointFit, find_methods
+from nsum.estimators import METHODS, MIXTURE, JointFit
 from nsum.survey.answers import read_survey
 from nsum.survey.audit import Audit, audit_survey
-from nsum.survey.cautions import write_warnings
+from nsum.survey.cautions import find_disagreements, write_warnings
 from nsum.survey.intervals import REPLICATES
 from nsum.survey.known import Sizes
 from nsum.survey.notes import write_facts
-from nsum.survey.results import PREVALENCES, Settings, tabulate
+from nsum.survey.results import PREVALENCES, Settings, choose_methods, tabulate
 from nsum.survey.together import fit_together
 from nsum.tables import Source, for_reading
 
@@ -124,9 +124,7 @@ def estimate(
     >>> estimate(answers, "clients", degree="known", method="RoS").table["estimate"].tolist()
     [0.05]
     """
-    listed = [method] if isinstance(method, str) else method
-    names = [name.strip() for each in listed for name in str(each).split(",") if name.strip()]
-    methods = find_methods(n for name in names for n in (METHODS if name.casefold() == "all" else [name]))
+    methods = choose_methods(method)
     settings = Settings(
         methods, str(interval).casefold(), replicates, seed, population, transmission, degree_ratio
     )
@@ -152,7 +150,7 @@ def estimate(
     audit = audit_survey(survey, form, spoiled)
     table = tabulate(audit, settings, joint)
     hold_out = survey.degrees.known.hold_out(survey.weights) if survey.degrees.known else None
-    warnings = write_warnings(audit, table, settings.divisor, joint)
-    return Estimates(
-        table, warnings, write_facts(audit, settings, hold_out), hold_out, audit, settings, joint
-    )
+    apart = find_disagreements(table, form)
+    warnings = write_warnings(audit, table, apart, settings.divisor, joint)
+    facts = write_facts(audit, settings, hold_out, disputed=set(apart["group"]))
+    return Estimates(table, warnings, facts, hold_out, audit, settings, joint)

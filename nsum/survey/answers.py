@@ -63,6 +63,11 @@ def read_survey(
         check_number("top_code", top_code, 1)
     names = [hidden] if np.isscalar(hidden) else list(hidden)
     table = read_table(source, [*names, degree, weights, strata, cluster, by], sheet=sheet)
+    if population is not None and population < len(table):
+        raise NsumError(
+            f"--population is {population:,.0f}, but {table.source} has {len(table):,} respondents. "
+            "Give the whole population as a number of people."
+        )
     given, found, markers = {}, [], _markers(table, missing)
     for header in table.find_all(map(str, names)):
         given[header], in_column = counts.read_counts(table, header, markers)

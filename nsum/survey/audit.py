@@ -88,7 +88,8 @@ def _influence(form: str, y: Floats, d: Floats, weights: Floats) -> tuple[Floats
     """The relative change in MoR or RoS without each row, and which rows dominate it.
 
     A row dominates if it moves the estimate by a fifth, and is also ten times further from what the others
-    predict than is usual: in a rare group any ordinary report moves the estimate, and is no fault.
+    predict than is usual, or has ten times their mean weight: in a rare group any ordinary report moves
+    the estimate, and is no fault.
     """
     used = np.isfinite(y)
     y, d = np.where(used, y, 0), np.where(used, d, 0)
@@ -103,7 +104,8 @@ def _influence(form: str, y: Floats, d: Floats, weights: Floats) -> tuple[Floats
     for row in np.flatnonzero(np.abs(changes) >= 0.2):
         misses = np.abs(y - without[row] * d)
         others = np.delete(misses, row)[np.delete(y, row) > 0]
-        dominant[row] = misses[row] >= 10 * max(np.median(others) if others.size else 0, 1)
+        heavy = weights[row] * (used.sum() - 1) >= 10 * (weights @ used - weights[row])
+        dominant[row] = heavy or misses[row] >= 10 * max(np.median(others) if others.size else 0, 1)
     return changes, dominant
 
 
@@ -129,13 +131,14 @@ def _repeated(survey: Survey, columns: list[Floats]) -> list[Finding]:
         return []
     ids = pd.Index(table.cells(headers[0]))
     shared = np.flatnonzero(ids.duplicated(keep=False) & ids.notna() & (ids != ""))
-    # An id that most rows share with others numbers people within a household or a cluster.
-    if 2 * ids.duplicated().sum() > len(table):
-        return []
     rows = pd.DataFrame(
         dict(enumerate(column[shared] for column in [ids.to_numpy(), survey.degrees.values, *columns]))
     )
-    return finding(Kind.REPEATED, "", shared[rows.duplicated().to_numpy()], np.full(len(table), np.nan))
+    copies, repeats = shared[rows.duplicated().to_numpy()], ids.duplicated().sum()
+    # An id that most rows share, but with differing answers, numbers people within a household or a cluster.
+    if 2 * repeats > len(table) and len(copies) < repeats:
+        return []
+    return finding(Kind.REPEATED, "", copies, np.full(len(table), np.nan))
 
 
 def _without_moot(findings: list[Finding]) -> list[Finding]:

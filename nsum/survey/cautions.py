@@ -7,24 +7,46 @@ from nsum.arrays import Bools
 from nsum.estimators import MIXTURE, JointFit, find_methods
 from nsum.survey.audit import Audit
 from nsum.survey.findings import Kind
-from nsum.survey.notes import name_rows
+from nsum.survey.notes import name_answers, name_rows
 from nsum.survey.results import EVERYONE, point_estimates
 from nsum.survey.status import EXPLANATIONS
-from nsum.tables import percentage, quoted, rounded
+from nsum.tables import percentage, quoted
+from nsum.tables.cells import quoted_list
 
 _TRUSTS = "takes every answer as true, so a few wild ones can move it far."
-_DISCOUNTS = "discounts extreme answers, so it is too low if they are true, as in a close-knit group."
+_DISCOUNTS = (
+    "discounts extreme answers, so it is wrong if they are true, as high ones are in a close-knit group."
+)
 _MODELS = (
     "assumes that most answers are honest and vary smoothly, and discounts those that do not fit. "
-    "It is too low if they are true, as they may be in a close-knit group."
+    "It is wrong if they are true, as high ones may be in a close-knit group."
 )
 
 
-def write_warnings(audit: Audit, table: pd.DataFrame, divisor: float, joint: JointFit | None) -> list[str]:
-    """The notes that could change what a reader concludes from `table`."""
+def find_disagreements(table: pd.DataFrame, form: str) -> pd.DataFrame:
+    """The classical results that differ by a fifth from the robust ones, one outside the other's interval.
+
+    The robust estimator's name and estimate are in the columns `rival` and `robust`.
+    """
+    methods = list(dict.fromkeys(table["method"]))
+    robust = (
+        MIXTURE.name if MIXTURE.name in methods else next((name for name in methods if "-" in name), None)
+    )
+    if robust is None or form not in methods:
+        return table[:0]
+    one, other = (table[table["method"] == name].reset_index() for name in (form, robust))
+    a, b = one["estimate"], other["estimate"]
+    agree = a.between(other["lower"], other["upper"]) & b.between(one["lower"], one["upper"])
+    return one.assign(rival=robust, robust=b)[~agree & ((a - b).abs() > 0.2 * np.minimum(a, b))]
+
+
+def write_warnings(
+    audit: Audit, table: pd.DataFrame, apart: pd.DataFrame, divisor: float, joint: JointFit | None
+) -> list[str]:
+    """The notes that could change what a reader concludes from `table`, whose disagreements are `apart`."""
     questions = list(audit.survey.answers)
     warnings = [note for question in questions for note in _suspect_rows(audit, question, divisor)]
-    warnings += _disagreements(audit, table)
+    warnings += _repeats(audit) + _disagreements(audit, apart)
     warnings += [
         f"{quoted(question)} looks close-knit: Mixture believes extreme answers about it from respondents "
         "whose other answers are ordinary."
@@ -65,29 +87,31 @@ def _suspect_rows(audit: Audit, question: str, divisor: float) -> list[str]:
         also = ", counting the columns behind the degree" * any(f.column != question for f in findings)
         notes.append(compare(coded, f'{codes} looks like a code for "don\'t know" in {rows}{also}'))
     if (dominant := audit.marked(question, Kind.DOMINANT) & ~coded).any():
-        numbers, positions = survey.table.rows, np.flatnonzero(dominant)
-        rows = ", ".join(f"row {numbers[i]} ({rounded(y[i])} out of {rounded(d[i])})" for i in positions)
+        rows = name_answers(audit, question, dominant)
         notes.append(compare(dominant, f"the estimate rests on {rows}"))
     return notes
 
 
-def _disagreements(audit: Audit, table: pd.DataFrame) -> list[str]:
-    """Where the classical and the robust differ by a fifth, and one is outside the other's interval."""
-    methods = list(dict.fromkeys(table["method"]))
-    robust = (
-        MIXTURE.name if MIXTURE.name in methods else next((name for name in methods if "-" in name), None)
-    )
-    if robust is None or audit.form not in methods:
+def _repeats(audit: Audit) -> list[str]:
+    """Copies move an estimate little, so only this note shows what they do to its interval."""
+    rows = len(audit.survey.table)
+    return [
+        f"{len(found.positions):,} of {rows:,} rows repeat an earlier row's id and answers. If they are "
+        "copies, the intervals are too narrow: delete them."
+        for found in audit.findings
+        if found.kind == Kind.REPEATED and 20 * len(found.positions) >= rows
+    ]
+
+
+def _disagreements(audit: Audit, apart: pd.DataFrame) -> list[str]:
+    if apart.empty:
         return []
-    one, other = (table[table["method"] == name].reset_index() for name in (audit.form, robust))
-    a, b = one["estimate"], other["estimate"]
-    agree = a.between(other["lower"], other["upper"]) & b.between(one["lower"], one["upper"])
-    apart = one.assign(robust=b)[~agree & ((a - b).abs() > 0.2 * np.minimum(a, b))]
+    robust = apart["rival"].iloc[0]
     notes = [
         _disagreement(audit, str(name), robust, lines) for name, lines in apart.groupby("group", sort=False)
     ]
     assumptions = f"{audit.form} {_TRUSTS} {robust} {_MODELS if robust == MIXTURE.name else _DISCOUNTS}"
-    return notes + [assumptions] * bool(notes)
+    return [*notes, assumptions]
 
 
 def _disagreement(audit: Audit, question: str, robust: str, lines: pd.DataFrame) -> str:
@@ -95,7 +119,7 @@ def _disagreement(audit: Audit, question: str, robust: str, lines: pd.DataFrame)
     form, first, flagged = audit.form, lines.iloc[0], audit.marked(question)
     overall = first.get("subgroup", EVERYONE) == EVERYONE
     labels = list(lines["subgroup"])[overall:] if "subgroup" in lines else []
-    places = ", ".join(map(quoted, labels[:6])) + ", …" * (len(labels) > 6)
+    places = quoted_list(labels)
     if overall:
         note = (
             f"{form} ({percentage(first['estimate'])}) and {robust} ({percentage(first['robust'])}) disagree"
@@ -108,8 +132,8 @@ def _disagreement(audit: Audit, question: str, robust: str, lines: pd.DataFrame)
         )
     if not flagged.any():
         return f"{quoted(question)}: {note} No row is flagged: the two weigh the answers differently."
-    positions = audit.by_influence(question, flagged)
-    note += f" Flagged: {name_rows(audit, positions, audit.survey.answers[question][positions])}."
+    note += f" Flagged: {name_answers(audit, question, flagged)}."
     if overall:
-        note += f" Without the flagged rows {form} is {percentage(first['without_flagged'])}."
+        them = "it" if flagged.sum() == 1 else "them"
+        note += f" Without {them} {form} is {percentage(first['without_flagged'])}."
     return f"{quoted(question)}: {note}"

@@ -1,14 +1,17 @@
 """What was done to a survey, in plain words, with counts of all that was left out or changed."""
 
+from collections.abc import Collection, Iterable
+
 import numpy as np
 import pandas as pd
 
-from nsum.arrays import Floats, Ints
+from nsum.arrays import Bools, Ints
 from nsum.estimators.mixture import weighted_share
 from nsum.survey.audit import Audit
 from nsum.survey.findings import Kind
 from nsum.survey.results import Settings
 from nsum.tables import quoted, rounded
+from nsum.tables.cells import quoted_list
 
 _CONSEQUENCES = {
     Kind.MISSING: "Missing, and left out of that question only",
@@ -25,45 +28,71 @@ _CONSEQUENCES = {
 }
 
 
-def write_facts(audit: Audit, settings: Settings, hold_out: pd.DataFrame | None) -> list[str]:
-    """The notes that every result comes with."""
+def write_facts(
+    audit: Audit, settings: Settings, hold_out: pd.DataFrame | None, disputed: Collection[str]
+) -> list[str]:
+    """The notes that every result comes with. The rows behind `disputed` groups are left to the warnings."""
     return [
         *_method(audit, settings),
+        *_intervals(audit, settings),
         *_counts(audit),
         *_spoiled(audit),
-        *_influential(audit),
+        *_influential(audit, disputed),
         *_held_out(hold_out),
     ]
 
 
-def name_rows(audit: Audit, positions: Ints, values: Floats | None = None) -> str:
-    """The first few rows by number, with their values if given."""
-    shown = [str(row) for row in audit.survey.table.rows[positions[:5]]]
-    if values is not None:
-        shown = [f"{row} [{rounded(value)}]" for row, value in zip(shown, values, strict=False)]
-    more = f" and {len(positions) - 5:,} more" if len(positions) > 5 else ""
+def name_rows(audit: Audit, positions: Ints, details: Iterable[str] | None = None) -> str:
+    """The first few rows by number, each with its detail if those are given."""
+    first = positions if len(positions) <= 5 else positions[:3]
+    shown = [str(row) for row in audit.survey.table.rows[first]]
+    if details is not None:
+        shown = [f"{row} [{detail}]" for row, detail in zip(shown, details, strict=False)]
+    more = f" and {len(positions) - len(shown):,} more" * (len(positions) > len(shown))
     return f"row{'s' * (len(positions) > 1)} {', '.join(shown)}{more}"
+
+
+def name_answers(audit: Audit, question: str, marked: Bools) -> str:
+    """The marked rows that move a question's estimate most, with all that could be odd about each."""
+    survey, positions = audit.survey, audit.by_influence(question, marked)
+    y, d, weights = survey.answers[question], survey.degrees.values, survey.weights
+    heavy = 5 * np.median(weights[weights > 0])
+    details = (
+        f"{rounded(y[i])} of {d[i]:,.0f}" + f", weight {rounded(weights[i])}" * bool(weights[i] > heavy)
+        for i in positions
+    )
+    return name_rows(audit, positions, details)
 
 
 def _method(audit: Audit, settings: Settings) -> list[str]:
     survey = audit.survey
-    table, design = survey.table, survey.design
+    table = survey.table
     notes = [f"Read {_counted(len(table), 'row')} of {table.source}. Degrees: {survey.degrees.origin}."]
     if table.empty_rows:
         notes.append(f"Passed over {_counted(table.empty_rows, 'empty row')} inside the table.")
-    if survey.merged_strata:
-        merged = ", ".join(map(quoted, survey.merged_strata[:6])) + ", …" * (len(survey.merged_strata) > 6)
-        notes.append(f"A stratum needs two clusters, so the intervals treat these strata as one: {merged}.")
-    if design.cluster is not None and design.sizes.sum() < 10:
-        notes.append(f"With only {_counted(design.sizes.sum(), 'cluster')}, the intervals are rough.")
     if (settings.transmission, settings.degree_ratio) != (1, 1):
         notes.append(
             f"Divided by a transmission rate of {settings.transmission:g} and a degree ratio of "
             f"{settings.degree_ratio:g}. The intervals take both as exact."
         )
     if survey.subgroups:
-        sizes = ", and its size scales that to the whole population" if settings.population else ""
+        sizes = ", and its size is for the whole population, not its own part" if settings.population else ""
         notes.append(f"A subgroup's estimate is the prevalence among its respondents' contacts{sizes}.")
+    return notes
+
+
+def _intervals(audit: Audit, settings: Settings) -> list[str]:
+    """What the intervals take the design to be, so that a forgotten option shows."""
+    if settings.interval == "none":
+        return []
+    design, merged = audit.survey.design, audit.survey.merged_strata
+    units = "rows sampled one by one" if design.cluster is None else _counted(design.sizes.sum(), "cluster")
+    strata = f" in {len(design.sizes):,} strata" * (len(design.sizes) > 1)
+    notes = [f"Intervals are 95%, for {units}{strata}. They allow for sampling error, not for bias."]
+    if merged:
+        notes.append(f"A stratum needs two clusters, so these are treated as one: {quoted_list(merged)}.")
+    if design.cluster is not None and design.sizes.sum() < 10:
+        notes.append(f"With only {units}, the intervals are rough.")
     return notes
 
 
@@ -74,9 +103,8 @@ def _counts(audit: Audit) -> list[str]:
         findings = [found for found in audit.findings if found.kind == kind]
         parts = []
         for found in findings[:8]:
-            values = (
-                found.values if kind in (Kind.NEGATIVE, Kind.ABOVE_DEGREE, Kind.CODE, Kind.FRACTION) else None
-            )
+            telling = kind in (Kind.NEGATIVE, Kind.ABOVE_DEGREE, Kind.CODE, Kind.FRACTION)
+            values = map(rounded, found.values) if telling else None
             place = f"in {quoted(found.column)} " if found.column else ""
             parts.append(f"{len(found.positions):,} {place}({name_rows(audit, found.positions, values)})")
         if rest := findings[8:]:
@@ -93,11 +121,11 @@ def _spoiled(audit: Audit) -> list[str]:
     return [f"The share of answers that Mixture takes to be spoiled: {'; '.join(parts)}."] * bool(parts)
 
 
-def _influential(audit: Audit) -> list[str]:
+def _influential(audit: Audit, disputed: Collection[str]) -> list[str]:
     """The rows that move an estimate by a twentieth. The audit has those that move it less."""
     parts, rows = [], audit.survey.table.rows
     for found in audit.findings:
-        if found.kind == Kind.INFLUENTIAL:
+        if found.kind == Kind.INFLUENTIAL and found.column not in disputed:
             changes = audit.changes[found.column]
             moves = [f"row {rows[i]} {changes[i]:+.0%}" for i in found.positions if abs(changes[i]) >= 0.05]
             parts += [f"{quoted(found.column)} {', '.join(moves)}"] * bool(moves)
@@ -111,7 +139,7 @@ def _held_out(hold_out: pd.DataFrame | None) -> list[str]:
     return [
         f"Hold-out check: estimated from the others, {ratios.between(0.5, 2).sum()} of {len(ratios)} known "
         f"groups come within a factor of 2 of their size. The furthest is {quoted(worst['group'])}, at "
-        f"{worst['ratio']:.2f} times. The intervals cover sampling error, not bias of this kind."
+        f"{worst['ratio']:.2f} times."
     ]
 
 

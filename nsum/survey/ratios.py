@@ -9,6 +9,9 @@ from scipy import special
 from nsum.arrays import Floats
 from nsum.survey.design import Clusters
 
+# 1/Σb² is how many equal clusters the degrees are worth. With fewer than this, linearising fails.
+_FEWEST_CLUSTERS = 4
+
 
 @dataclass(frozen=True)
 class Ratio:
@@ -35,7 +38,9 @@ class Ratio:
 
         The scale √Σz² ignores strata: the bootstrap calibrates any scale, and this one exists even where a
         stratum has two clusters. When a handful of clusters hold all the contacts, t* is huge or infinite in
-        the replicates that miss them; the gamma bounds then take over.
+        the replicates that miss them; the gamma bounds then take over. When a handful hold most of the
+        degrees, the estimate fits them so closely that z hides the error; the interval is then widened to
+        hold the percentile one.
         """
         z, b, zz, zb, bb = sums[sums[:, 1] > 0].T
         if not self._varies() or not z.size:
@@ -44,9 +49,12 @@ class Ratio:
         t = z / np.sqrt(np.maximum(zz - 2 * shift * zb + shift**2 * bb, (1e-6 * scale) ** 2))
         lower, upper = self.estimate - scale * np.quantile(t, [0.975, 0.025])
         least, most = self._gamma()
-        return self._facing(
-            lower if 0 < lower < self.estimate else least, upper if self.estimate < upper < most else most
-        )
+        lower = lower if 0 < lower < self.estimate else least
+        upper = upper if self.estimate < upper < most else most
+        if self.terms[:, 4].sum() > 1 / _FEWEST_CLUSTERS:
+            low, high = self.estimate + np.quantile(shift, [0.025, 0.975])
+            lower, upper = min(lower, low), max(upper, high)
+        return self._facing(lower, upper)
 
     def bounds(self) -> tuple[float, float]:
         """The interval where resampling says nothing. One cluster has none, unless it reports no contacts."""

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from nsum.arrays import Bools, Floats, Ints
 from nsum.errors import NsumError, check_number, suggestion
 from nsum.estimators import (
+    METHODS,
     MIXTURE,
     JointFit,
     LocationMethod,
@@ -18,6 +19,7 @@ from nsum.estimators import (
     MixtureFit,
     as_frequencies,
     estimate_batch,
+    find_methods,
 )
 from nsum.estimators.methods import PAPER_CONSTANTS
 from nsum.survey.answers import Survey
@@ -47,8 +49,6 @@ class Settings:
     def __post_init__(self) -> None:
         if self.interval not in INTERVALS:
             raise NsumError(f'There is no interval "{self.interval}". {suggestion(self.interval, INTERVALS)}')
-        if not self.methods:
-            raise NsumError("--method must name at least one estimator.")
         check_number("replicates", self.replicates, 100, 100_000, whole=True)
         check_number("seed", self.seed, 0, whole=True)
         check_number("transmission", self.transmission, 0.001, 1)
@@ -58,6 +58,15 @@ class Settings:
     def divisor(self) -> float:
         """What the two corrections divide a prevalence by."""
         return self.transmission * self.degree_ratio
+
+
+def choose_methods(method: str | Sequence[str]) -> Sequence[Method]:
+    """The estimators that `--method` names: comma lists of names, or "all"."""
+    listed = [method] if isinstance(method, str) else method
+    names = [name.strip() for each in listed for name in str(each).split(",") if name.strip()]
+    if not names:
+        raise NsumError("--method must name at least one estimator.")
+    return find_methods(n for name in names for n in (METHODS if name.casefold() == "all" else [name]))
 
 
 def tabulate(

@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from nsum.estimators import (
-    MIXTURE,
-    Method,
-    MixtureFit,
-)
+from nsum.estimators import MIXTURE, Method, MixtureFit
 from nsum.survey.intervals import Sample, is_classical
 
 COLLAPSED, TIED, NOBODY, NO_ANSWERS = "collapsed", "stuck on a tie", "no contacts", "no answers"
@@ -14,7 +10,8 @@ ONE_CLUSTER, ABOVE_ONE, UNSETTLED = "too few to resample", "above 100%", "not co
 
 EXPLANATIONS = {
     COLLAPSED: "the estimator has fallen to 0, or near it, or is undefined, though some respondents "
-    "report contacts. That shows that most report none, not that the group is empty. Do not quote it.",
+    "report contacts. That happens when many report none, and does not mean that the group is so small. "
+    "Do not quote it.",
     TIED: "nearly every replicate lands on the same tied value, so the bootstrap gives no interval.",
     NOBODY: "nobody reports knowing anybody in the group. The upper bound takes contacts to be "
     "independent, and is too low if the group is close-knit or hides itself.",

@@ -5,11 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from nsum.arrays import Bools, Ints
-from nsum.estimators import (
-    JointFit,
-    as_frequencies,
-    fit_mixtures,
-)
+from nsum.estimators import JointFit, as_frequencies, fit_mixtures
 from nsum.survey.answers import Survey
 from nsum.survey.findings import Kind
 

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -66,3 +67,8 @@ def quoted(cell: Any) -> str:
     """A cell or a header as a message shows it: in quotes, on one line and not too long."""
     text = printable(as_label(cell)[:81])
     return f'"{text if len(text) <= 80 else text[:79] + "…"}"'
+
+
+def quoted_list(cells: Sequence[Any]) -> str:
+    """The first few of some cells or headers, as a message shows them."""
+    return ", ".join(map(quoted, cells[:6])) + ", …" * (len(cells) > 6)

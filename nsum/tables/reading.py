@@ -36,6 +36,10 @@ def read_table(source: Source, expect: Iterable[object] = (), *, sheet: str | No
     names = [part for name in expect if isinstance(name, str) for part in name.split(",")]
     if isinstance(source, Table):
         return source
+    if sheet is not None and not (
+        isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in grids.WORKBOOKS
+    ):
+        raise NsumError("--sheet is for Excel workbooks, and this table is not one. Leave it out.")
     if isinstance(source, pd.DataFrame):
         table = _from_frame("the data frame", source)
     elif not isinstance(source, str | os.PathLike):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from nsum.arrays import Floats, Ints
 from nsum.errors import NsumError, suggestion
-from nsum.tables.cells import LARGEST, NOT_AVAILABLE, Cells, as_label, as_number, quoted
+from nsum.tables.cells import LARGEST, NOT_AVAILABLE, Cells, as_label, as_number, quoted, quoted_list
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Table:
             )
         if len(found) > 1:
             advice = "Rename one of them" if len(set(found)) == 1 else "Give more of the name"
-            listed = ", ".join(map(quoted, found[:6])) + ", …" * (len(found) > 6)
+            listed = quoted_list(found)
             raise NsumError(f"{self.source}: {quoted(name)} fits {len(found)} columns: {listed}. {advice}.")
         return found[0]
 

@@ -15,7 +15,10 @@ def percentage(fraction: float) -> str:
     """A fraction as a percentage, to three decimals, or to two digits if those would show less."""
     if math.isnan(fraction):
         return "-"
-    return f"{100 * fraction:.2g}%" if 0 < abs(fraction) < 1e-4 else f"{100 * fraction:,.3f}%"
+    if 0 < fraction < 1e-8:
+        return "<0.000001%"
+    decimals = 1 - math.floor(math.log10(100 * abs(fraction))) if 1e-8 <= abs(fraction) < 1e-4 else 3
+    return f"{100 * fraction:,.{decimals}f}%"
 
 
 def rounded(number: float) -> str:

@@ -43,7 +43,7 @@ def test_bias_that_no_sample_removes_is_named():
 
 
 def test_unreported_ties_defeat_every_estimator():
-    plan = nsum.plan(mu=50, rho=0.05, transmission=0.8, method=["RoS", "Mixture"], surveys=50)
+    plan = nsum.plan(mu=50, rho=0.05, transmission=0.8, method="RoS, mixture", surveys=50)
     assert plan.smallest_sample == {"RoS": None, "Mixture": None}
     assert plan.table["bias"].tolist() == pytest.approx([-0.2] * len(plan.table), abs=0.01)
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -86,6 +87,42 @@ def test_repeated_and_straight_lined_rows_are_flagged():
     assert (rows_with(result, "same id"), rows_with(result, "same extreme")) == ([100], [101])
 
 
+def test_a_file_pasted_in_three_times_is_flagged_but_numbers_within_households_are_not():
+    tripled = ros({"id": [*range(100)] * 3, "y": SMALL * 3}, degree=20)
+    assert rows_with(tripled, "same id") == [*range(100, 300)]
+    assert "200 of 300 rows repeat" in tripled.warnings[0]
+    assert rows_with(ros({"id": [1, 2, 3, 4] * 25, "y": SMALL}, degree=20), "same id") == []
+
+
+@pytest.mark.parametrize(("y", "d", "weight"), [(3e6, 5e6, 1), (0, 5e6, 1), (0, 20, 5000)])
+def test_one_row_that_swamps_the_rest_is_named_and_the_interval_still_holds_their_estimate(y, d, weight):
+    result = ros(
+        {"y": [*SMALL, y], "d": [20] * 100 + [d], "w": [1] * 100 + [weight]}, degree="d", weights="w"
+    )
+    assert f"rests on row 100 [{y:,.0f} of {d:,.0f}" in result.warnings[0]
+    assert "2.500% without it" in result.warnings[0]
+    assert result.table["lower"][0] < 50 / 2000 < result.table["upper"][0]
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta])
+def test_a_labelled_category_is_not_taken_for_a_count(write, tmp_path):
+    path = tmp_path / f"a.{write.__name__[-3:]}"
+    labels = {0: "None", 5: "5 or more", 9: "Don't know", 98: "Refused"}
+    frame = pd.DataFrame({"y": [0, 5, 9, 1], "band": [0, 0, 2, 2]})
+    write(frame, str(path), variable_value_labels={"y": labels, "band": {2: "3-4"}})
+    with pytest.raises(nsum.NsumError, match=r'row 3, column "y": "9" stands for "Don.t know".*--missing 9'):
+        nsum.estimate(path, "y", degree=20)
+    with pytest.raises(nsum.NsumError, match='"2" stands for "3-4"'):
+        nsum.estimate(path, "band", degree=20)
+    assert nsum.estimate(path, "y", degree=20, missing=9).table["estimate"][0] == pytest.approx(6 / 60)
+
+
+def test_the_notes_state_the_design_and_tiny_shares_have_no_exponent():
+    columns = {"y": SMALL, "village": [*range(20)] * 5, "region": [0, 1] * 50}
+    printed = repr(ros(columns, degree=1e6, strata="region", cluster="village"))
+    assert "95%, for 20 clusters in 2 strata" in printed and "0.000050%" in printed
+
+
 def test_the_sum_of_exclusive_answers_gives_shares_that_add_up():
     table = ros({"left": [3, 1, 4], "right": [1, 5, None]}, "left,right", degree="sum").table
     assert table["estimate"].tolist() == pytest.approx([0.4, 0.6])
@@ -146,6 +183,8 @@ def test_mixture_recovers_the_simulated_example_where_ros_does_not():
         ({"degree": 9, "cluster": "k"}, "row 1.*no place in the design"),
         ({"degree": 9, "method": "myriad"}, "Did you mean"),
         ({"degree": 9, "interval": "percentil"}, 'Did you mean "percentile"'),
+        ({"degree": 9, "population": 1}, "has 2 respondents"),
+        ({"degree": 9, "sheet": "data"}, "--sheet is for Excel"),
         ({"degree": 9, "transmission": 80}, "transmission=80"),
     ],
 )
