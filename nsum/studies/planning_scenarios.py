@@ -143,6 +143,11 @@ def from_pilot(source: Source, hidden: str | Sequence[str], **reading: Any) -> S
         f"Mixture's estimate, {percentage(rho)} ({percentage(lower)} to {percentage(upper)}), is taken as "
         "the truth, and its reading of the answers as right. That favours Mixture.",
     ]
+    if 0 < 1.5 * lower < rho < 0.5:
+        assumptions.append(
+            f"The pilot is too small to fix the prevalence. At the low end, up to {rho / lower:,.1f} times "
+            "as many respondents are needed."
+        )
     network = _Resampled(np.rint(d), honest / honest.sum(), 1 / correlation - 1)
     return Scenario(network, rho, epsilon, spoil, ReportingErrors(), survey.degrees.estimated, assumptions)
 

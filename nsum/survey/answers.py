@@ -61,7 +61,7 @@ def read_survey(
         check_number("population", population, 1, 10**12)
     if top_code is not None:
         check_number("top_code", top_code, 1)
-    names = [hidden] if np.isscalar(hidden) else list(hidden)
+    names = as_list(hidden)
     table = read_table(source, [*names, degree, weights, strata, cluster, by], sheet=sheet)
     if population is not None and population < len(table):
         raise NsumError(
@@ -93,10 +93,15 @@ def read_survey(
     return Survey(table, answers, degrees, w, *_design(table, strata, cluster), _subgroups(table, by), found)
 
 
+def as_list(argument: Any) -> list[Any]:
+    """An argument that takes nothing, one value or several."""
+    return [] if argument is None else [argument] if np.isscalar(argument) else list(argument)
+
+
 def _markers(table: Table, missing: Any) -> list[Any]:
     """The cells that mean "missing". Each is a comma list, unless a cell has it whole."""
     markers = []
-    for marker in [missing] if np.isscalar(missing) else missing:
+    for marker in as_list(missing):
         text = str(marker).strip().casefold()
         cells = (cell for column in table.columns if column.dtype == object for cell in column)
         whole = "," not in text or any(

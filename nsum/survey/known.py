@@ -1,5 +1,6 @@
 """Degrees from answers about groups of known size, and the hold-out check on those groups."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -56,9 +57,10 @@ def read_sizes(known: Sizes, survey: Table, population: float) -> dict[str, floa
     table = read_table(known, ["group", "size"])
     groups, sizes = table.labels("group"), table.numbers("size")
     table.refuse(groups == "", "group", "is where a group's name should be.")
-    # 36.147 is either a share or 36,147 with a point for its thousands mark.
+    # 36.147 and 36.000 may have a point for their thousands mark.
     doubtful = ~(sizes >= 1) | ((sizes < 1000) & (sizes > np.floor(sizes)))
-    table.refuse(doubtful, "size", "is not a size. Give a whole number of people, above 0.")
+    doubtful |= [bool(re.fullmatch(r"\d{1,3}\.000", str(cell).strip())) for cell in table.cells("size")]
+    table.refuse(doubtful, "size", "is not a size. Give a whole number of people, above 0, with no point.")
     table.refuse(sizes > population, "size", f"is more than the population, {population:,.0f}.")
     found: dict[str, float] = {}
     for position, (group, size) in enumerate(zip(groups, sizes, strict=True)):

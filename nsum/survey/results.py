@@ -22,7 +22,7 @@ from nsum.estimators import (
     find_methods,
 )
 from nsum.estimators.methods import PAPER_CONSTANTS
-from nsum.survey.answers import Survey
+from nsum.survey.answers import Survey, as_list
 from nsum.survey.audit import Audit
 from nsum.survey.intervals import make_sample, sample_intervals
 from nsum.survey.status import ABOVE_ONE, NO_ANSWERS, status_of
@@ -62,8 +62,7 @@ class Settings:
 
 def choose_methods(method: str | Sequence[str]) -> Sequence[Method]:
     """The estimators that `--method` names: comma lists of names, or "all"."""
-    listed = [method] if isinstance(method, str) else method
-    names = [name.strip() for each in listed for name in str(each).split(",") if name.strip()]
+    names = [name.strip() for each in as_list(method) for name in str(each).split(",") if name.strip()]
     if not names:
         raise NsumError("--method must name at least one estimator.")
     return find_methods(n for name in names for n in (METHODS if name.casefold() == "all" else [name]))

@@ -59,6 +59,8 @@ def read_text(path: Path) -> str:
         check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
         content = file.read(MAX_BYTES + 1)
     check_size(path, len(content), MAX_BYTES, "bytes")
+    if not content:
+        raise NsumError(f"{path} is empty.")
     # A byte-order mark decides; failing that, the first of these that is valid.
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""

@@ -56,6 +56,12 @@ def test_a_pilot_lends_its_degrees_and_dispersion():
     assert plan.smallest_sample["RoS"] == pytest.approx(linearised, rel=0.12)
 
 
+def test_a_pilot_with_few_contacts_says_that_its_sizes_are_uncertain():
+    few = pd.DataFrame({"clients": [1, 1] + [0] * 98, "contacts": 50})
+    plans = (nsum.plan(f, "clients", degree="contacts", method="RoS", surveys=30) for f in (few, pilot()))
+    assert ["too small to fix the prevalence" in repr(plan) for plan in plans] == [True, False]
+
+
 def test_a_pilot_lends_its_bad_answers_in_any_row_order():
     frame = pilot(spoiled=80)
     plan, backwards = (nsum.plan(f, "clients", degree="contacts", surveys=30) for f in (frame, frame[::-1]))

@@ -137,6 +137,15 @@ def test_known_groups_leave_an_unanswered_one_out_of_both_sums():
     assert result.hold_out["estimate"].tolist() == pytest.approx([100, 300])
 
 
+@pytest.mark.parametrize(
+    ("text", "message"), [("group,size\nk,11.000\n", '"11.000" is not a size'), ("", "sizes.csv is empty")]
+)
+def test_a_sizes_file_that_is_empty_or_has_thousands_points_is_refused(text, message, tmp_path):
+    (tmp_path / "sizes.csv").write_text(text)
+    with pytest.raises(nsum.NsumError, match=message):
+        ros({"y": [1], "k": [1]}, known=tmp_path / "sizes.csv", population=10**6)
+
+
 def test_corrections_divide_and_top_coding_is_counted():
     plain = ros({"y": SMALL}, degree=20).table
     corrected = ros({"y": SMALL}, degree=20, transmission=0.5, degree_ratio=0.8, population=1000).table
@@ -185,6 +194,8 @@ def test_mixture_recovers_the_simulated_example_where_ros_does_not():
         ({"degree": 9, "interval": "percentil"}, 'Did you mean "percentile"'),
         ({"degree": 9, "population": 1}, "has 2 respondents"),
         ({"degree": 9, "sheet": "data"}, "--sheet is for Excel"),
+        ({"degree": 9, "method": None, "missing": None}, "at least one estimator"),
+        ({"degree": 9, "hidden": None, "missing": None}, "at least one column"),
         ({"degree": 9, "transmission": 80}, "transmission=80"),
     ],
 )
