@@ -57,7 +57,11 @@ def fixed_graph(nodes: int, edges: Ints, directed: bool = False, members: Bools 
 
 
 def graph_from_files(
-    edges: str | None, groups: str | None = None, hidden: Any = None, directed: bool = False
+    edges: str | None,
+    groups: str | None = None,
+    hidden: Any = None,
+    column: Any = None,
+    directed: bool = False,
 ) -> FixedGraph:
     """A real network from an edge list. The nodes that `groups` labels `hidden` are the hidden group."""
     import pandas as pd
@@ -69,7 +73,9 @@ def graph_from_files(
     if hidden is not None and groups is None:
         raise NsumError(f"network.hidden={hidden} needs a table of node labels: add network.groups=PATH.")
     sources, targets = read_edges(edges)
-    listed, labels = read_node_labels(groups) if groups else (sources[:0], sources[:0])
+    listed, labels = sources[:0], sources[:0]
+    if groups:
+        listed, labels = read_node_labels(groups, None if column is None else str(column))
     # Numbering the nodes in sorted order makes the graph independent of the order of the rows.
     codes, names = pd.factorize(np.concatenate([sources, targets, listed]), sort=True)
     pairs, labelled = codes[: 2 * len(sources)].reshape(2, -1).T, codes[2 * len(sources) :]

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bs4.dammit import UnicodeDammit
 
 from nsum.arrays import Ints
 from nsum.errors import NsumError
@@ -55,6 +54,8 @@ def check_size(source: object, size: int, limit: int, unit: str) -> None:
 
 def read_text(path: Path) -> str:
     """A file's text, with one kind of line end."""
+    from bs4.dammit import UnicodeDammit
+
     with path.open("rb") as file:
         check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
         content = file.read(MAX_BYTES + 1)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nsum.errors import NsumError
+from nsum.errors import NsumError, suggestion
 from nsum.tables import grids
 from nsum.tables.cells import NOT_AVAILABLE, Cells, as_label, as_number, is_number, quoted
 from nsum.tables.grids import Grid
@@ -36,12 +36,13 @@ def read_edges(path: str | os.PathLike[str]) -> tuple[Cells, Cells]:
     return sources, targets
 
 
-def read_node_labels(path: str | os.PathLike[str]) -> tuple[Cells, Cells]:
+def read_node_labels(path: str | os.PathLike[str], column: str | None = None) -> tuple[Cells, Cells]:
     """Each node and its label, "" if it has none, as object arrays of text.
 
-    The nodes are the column with a name such as `id`, or else the first; the labels are the first other one.
+    The nodes are the column with a name such as `id`, or else the first. The labels are in `column`, or
+    else in the first other one.
     """
-    table = _read_pair(Path(path), _ID, None)
+    table = _read_pair(Path(path), _ID, None, column)
     nodes, labels = _nodes(table, table.headers[0]), table.labels(table.headers[1], any_case=True)
     repeated = pd.DataFrame({"node": nodes, "label": labels}).duplicated().to_numpy()
     table.refuse(pd.Index(nodes).duplicated() & ~repeated, table.headers[0], "already has another label.")
@@ -57,7 +58,9 @@ def _nodes(table: Table, header: str) -> Cells:
     codes, distinct = pd.factorize(nodes)
     odd = [i for i, node in enumerate(distinct) if not (node.isascii() and node.lstrip("-").isdigit())]
     words = [distinct[i] for i in odd if not is_number(distinct[i])]
-    named = 20 * len(words) > len(distinct) and not {word.casefold() for word in words} & {*NOT_AVAILABLE}
+    named = len(words) > max(1, len(distinct) / 20) and not {word.casefold() for word in words} & {
+        *NOT_AVAILABLE
+    }
     if named or all("." in node and "e" not in node.lower() for node in distinct):
         return nodes
     distinct[odd] = [_whole_number(distinct[i]) for i in odd]
@@ -74,7 +77,9 @@ def _whole_number(node: str) -> str:
     return as_label(number) if number.is_integer() and abs(number) < 1e11 and not doubtful else ""
 
 
-def _read_pair(path: Path, first: re.Pattern[str], second: re.Pattern[str] | None) -> Table:
+def _read_pair(
+    path: Path, first: re.Pattern[str], second: re.Pattern[str] | None, column: str | None = None
+) -> Table:
     """The two columns that matter, below any header. The patterns are the usual names of those columns."""
     if path.suffix.lower() in grids.WORKBOOKS:
         grid = max(grids.read_sheets(path).values(), key=lambda sheet: len(sheet.rows))
@@ -93,18 +98,40 @@ def _read_pair(path: Path, first: re.Pattern[str], second: re.Pattern[str] | Non
         raise NsumError(
             f"{path}, row {grid.rows[0]} has one cell, but needs two. Separate them with a comma or a tab."
         )
-    start = _first_data_row(grid, used, first, second)
+    _refuse_matrix(grid, used)
+    top = [grid.row(0)[i] for i in used]
+    # R and pandas write row names under no heading. R's write.table does not even leave room for one.
+    if len(used) > 2 and top.count("") == 1 and not (top[0] and (top[-1] or any(map(is_number, top)))):
+        used, start = used[1:], 1
+        names = dict(zip(used, filter(None, top), strict=True))
+    else:
+        start = _first_data_row(grid, used, first, second)
+        names = {i: grid.row(start - 1)[i] if start else "" for i in used}
     if start == len(grid.rows):
         raise NsumError(f"{path} has a header but no rows.")
     refuse_totals(grid)
-    names = grid.row(start - 1) if start else [""] * len(grid.columns)
     one = next((i for i in used if first.fullmatch(names[i])), used[0])
     rest = [i for i in used if i != one]
     other = next((i for i in rest if second and second.fullmatch(names[i])), rest[0])
+    if column is not None:
+        chosen = [i for i in rest if names[i].casefold() == column.casefold()]
+        if not chosen:
+            raise NsumError(
+                f'{path} has no column "{column}". {suggestion(column, [names[i] for i in rest])}'
+            )
+        other = chosen[0]
     headers = tuple(names[i] if names[i] and names[one] != names[other] else str(i + 1) for i in (one, other))
     return Table(
         grid.source, headers, tuple(grid.columns[i][start:] for i in (one, other)), grid.rows[start:]
     )
+
+
+def _refuse_matrix(grid: Grid, used: list[int]) -> None:
+    """Its first two columns would pass for a list of ties between the nodes 0 and 1."""
+    if len(used) > 2 and abs(len(grid.rows) - len(used)) <= 1:
+        cells = {grid.row(row)[i] for row in range(1, min(20, len(grid.rows))) for i in used[1:]}
+        if cells <= {"0", "1", "0.0", "1.0"} or (len(used) > 20 and all(map(is_number, cells))):
+            raise NsumError(f"{grid.source} looks like an adjacency matrix. List one tie a row instead.")
 
 
 def _first_data_row(

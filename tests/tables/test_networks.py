@@ -74,3 +74,26 @@ def test_any_text_gives_nodes_or_an_error_that_names_the_file(read, text, reader
         assert all(first for first, _ in read(text, reader))
     except NsumError as error:
         assert "network.txt" in str(error)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"","X1","X2"\n"1",5,7\n"2",7,9\n',
+        ",0,1\n0,5,7\n1,7,9\n",
+        '"from" "to"\n"1" 5 7\n"2" 7 9\n',
+        "5,7,\n7,9,2\n",
+    ],
+    ids=["write.csv", "to_csv", "write.table", "no row names"],
+)
+def test_row_names_are_not_nodes(tmp_path, text):
+    (tmp_path / "edges.txt").write_text(text)
+    assert [list(ends) for ends in read_edges(tmp_path / "edges.txt")] == [["5", "7"], ["7", "9"]]
+
+
+def test_an_adjacency_matrix_is_refused_and_a_label_column_can_be_chosen(tmp_path):
+    (tmp_path / "matrix.csv").write_text("0,1,1\n1,0,0\n1,0,0\n")
+    with pytest.raises(NsumError, match="adjacency matrix"):
+        read_edges(tmp_path / "matrix.csv")
+    (tmp_path / "nodes.csv").write_text("id,name,Group\n1,Ann,a\n2,Bo,b\n")
+    assert list(read_node_labels(tmp_path / "nodes.csv", "group")[1]) == ["a", "b"]
