@@ -11,6 +11,12 @@ class NsumError(ValueError):
     """Bad input. The message says what, where and what to do; commands print it without a traceback."""
 
 
+def one_line(error: Exception) -> str:
+    """What went wrong in code that a user may have written, with no traceback."""
+    kind = "" if isinstance(error, NsumError) else f"{type(error).__name__}: "
+    return kind + " ".join(str(error).split()).rstrip(".")
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the choice nearest to `word`, or lists the choices if none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}

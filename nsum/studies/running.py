@@ -4,9 +4,11 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from platformdirs import user_data_path
 
@@ -24,13 +26,16 @@ def run(*arguments: str, hidden: Iterable[Any] | None = None, **settings: Any) -
         *arguments: An experiment and overrides, exactly as on the command line.
         hidden: With a NetworkX graph as `network`, the nodes of the hidden group. Otherwise it is drawn.
         **settings: More overrides. A list is swept, except for `estimators`.
-
     """
     if hasattr(settings.get("network"), "edges"):
         settings |= _as_files(settings["network"], hidden)
     elif hidden is not None:
         raise NsumError("hidden= needs a NetworkX graph as network=. For files, use network.hidden.")
-    return _checked(commands.run(make_request([*arguments, *map(_override, settings.items())])))
+    overrides = [f"{key}={_literal(value)}" for key, value in settings.items()]
+    result = commands.run(make_request([word for word in arguments if word != "-m"] + overrides))
+    if result.problem:
+        raise NsumError(result.problem)
+    return result
 
 
 def reduce(out: str | os.PathLike[str], report: bool | None = None) -> Result:
@@ -43,33 +48,29 @@ def report(out: str | os.PathLike[str], figures: bool = False) -> None:
     commands.redraw(Path(out), figures)
 
 
-def _checked(result: Result) -> Result:
-    if result.problem:
-        raise NsumError(result.problem)
-    return result
-
-
-def _override(setting: tuple[str, Any]) -> str:
-    key, value = setting
-    many = isinstance(value, Iterable) and not isinstance(value, str)
-    text = ",".join(map(_literal, value if many else [value]))
-    return (
-        f"{key}=[{text}]"
-        if many and key in ("estimators", "cluster.setup", "cluster.options")
-        else f"{key}={text}"
-    )
-
-
 def _literal(value: Any) -> str:
+    """A Python value in Hydra's grammar."""
     if isinstance(value, str | os.PathLike):
         return "'" + os.fspath(value).replace("'", "\\'") + "'"
-    return json.dumps(value.item() if hasattr(value, "item") else value)
+    if value is None or isinstance(value, Real | np.bool_):
+        return json.dumps(np.asarray(value).item())
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, Iterable) and not hasattr(value, "edges"):
+        return f"[{','.join(map(_literal, value))}]"
+    raise NsumError(
+        f"A setting cannot be a {type(value).__name__}. Name a function by its _target_, "
+        "and give one NetworkX graph at a time."
+    )
 
 
 def _as_files(graph: Any, hidden: Iterable[Any] | None) -> dict[str, Any]:
     """Workers, later runs and replays all need the graph, so it is kept as files named by their contents."""
     number = {node: i for i, node in enumerate(graph)}
-    members = set(() if hidden is None else hidden)
+    listed = [] if hidden is None else list(hidden)
+    members = set(listed)
+    if len(members) < len(listed) or any(isinstance(node, bool | np.bool_) for node in members):
+        raise NsumError("hidden= must list each member node once. It is not a mask of true and false.")
     for node in members - number.keys():
         raise NsumError(f"The hidden node {node!r} is not in the graph.")
     tables = {

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from nsum.arrays import Floats
-from nsum.errors import NsumError
+from nsum.errors import NsumError, one_line
 from nsum.estimators import METHODS, Constants, FunctionMethod, Method, find_methods
 from nsum.simulate import DrawnGraph, FixedGraph, Network, ReportingErrors
 from nsum.sweep.inputs import InputFile
@@ -36,7 +36,10 @@ def options(cell: Cell, group: str) -> Options:
 def network_options(cell: Cell) -> Options:
     """Everything that decides a cell's network."""
     wanted = parameters(cell.get(f"network.{TARGET}"))
-    return (*options(cell, "network"), *((key, cell[key]) for key in NETWORK_FACTORS if key in wanted))
+    return (
+        *options(cell, "network"),
+        *((key, _frozen(cell[key])) for key in NETWORK_FACTORS if key in wanted),
+    )
 
 
 @functools.cache
@@ -56,7 +59,17 @@ def network(chosen: Options) -> Network:
     for name, value in arguments.items():
         if name == "directed" and not isinstance(value, bool):
             raise NsumError(f"network.directed={value} is not allowed: it must be true or false.")
-    return bound(chosen)()
+    try:
+        model = bound(chosen)()
+    except (NsumError, OSError):
+        raise
+    except Exception as error:
+        raise NsumError(f"The network function {arguments[TARGET]} failed: {one_line(error)}.") from None
+    if not hasattr(model, "answers"):
+        raise NsumError(
+            f"The network function {arguments[TARGET]} needs a parameter `rng`, its random generator."
+        )
+    return model
 
 
 @functools.cache
@@ -109,8 +122,12 @@ def _contamination(chosen: Options) -> Callable[[np.random.Generator, Floats, Fl
             raise NsumError("A contamination must return an array of counts with the shape of y.")
         return spoiled
 
-    # A bad setting is refused now, before any work starts.
-    checked(np.random.default_rng(0), np.ones((2, 4)), np.full((2, 4), 10.0))
+    try:
+        checked(np.random.default_rng(0), np.ones((2, 4)), np.full((2, 4), 10.0))
+    except Exception as error:
+        # A bad setting is refused now. Anything else may be due to this tiny survey.
+        if isinstance(error, NsumError):
+            raise
     return checked
 
 

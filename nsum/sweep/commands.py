@@ -102,7 +102,7 @@ def run_part(out: Path, index: int, count: int) -> None:
     if not 0 <= index < count:
         raise NsumError(f"There is no part {index} of {count}: parts are numbered from 0 to {count - 1}.")
     existing_design(out)
-    with folder.hold_part(out, index, count):
+    with folder.hold_shared(out, f"part-{index}-of-{count}", [f"part-*-of-{count}", "reduce"]):
         design = existing_design(out)
         scope, chunks = Scope.latest(out, design), Chunks.of(out, design)
         share = list(plan_units(design, scope.cells, scope.graphs))[index::count]
@@ -127,10 +127,11 @@ def run_part(out: Path, index: int, count: int) -> None:
 def reduce(out: Path, report: bool | None = None) -> Result:
     """Compute the metrics of whatever a store holds. It only reads the chunks, so parts may be running."""
     existing_design(out)
-    with folder.hold(out, patient=True, share_with="*"):
+    with folder.hold_shared(out, "reduce", ["part-*"]):
         design = existing_design(out)
         label(out, design)
         scope = Scope.latest(out, design)
+        slurm.forget_if_last(out)
         return _finish(out, design, scope if report is None else replace(scope, report=report))
 
 
@@ -147,6 +148,7 @@ def _alone(out: Path) -> Iterator[None]:
     with folder.hold(out):
         if jobs := slurm.queued_jobs(out):
             raise NsumError(f"Jobs are already queued for {out}: {', '.join(jobs)}. Wait, or scancel them.")
+        slurm.forget_jobs(out)
         yield
 
 
@@ -163,7 +165,7 @@ def _problem(design: Design, unfinished: list[int], failures: dict[int, str]) ->
     if not failed:
         return f"{_count(len(unfinished), 'cell')} still incomplete. Run the sweep again to resume."
     more = f" {len(failed) - 1} more failed too: `nsum status` lists them." if len(failed) > 1 else ""
-    return f"{design.grid.name(failed[0])} failed: {failures[failed[0]].rstrip('.')}.{more}"
+    return f"{design.grid.name(failed[0])} failed: {failures[failed[0]]}.{more}"
 
 
 def _count(number: int, noun: str) -> str:

@@ -5,6 +5,7 @@ values are then crossed here: composing each cell would take a hundred times lon
 """
 
 import itertools
+import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,8 +24,10 @@ from yaml import YAMLError
 
 from nsum.errors import NsumError, suggestion
 from nsum.resources import packaged
-from nsum.sweep.overrides import Axes, parse_override, parse_params, tidy
+from nsum.sweep.overrides import Axes, parse_override, parse_params, spread, tidy
 from nsum.sweep.study import Cell
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Experiment:
     """The settings that take more than one value."""
     declared: list[str]
     """The top-level settings that the study has."""
+    typed: list[str]
+    """The settings given on the command line."""
 
 
 def compose_experiment(arguments: Sequence[str]) -> Experiment:
@@ -66,13 +71,14 @@ def compose_experiment(arguments: Sequence[str]) -> Experiment:
         designs = typed.pop("designs", [top["designs"]])[0] or [{}]
         if not (isinstance(designs, list) and all(isinstance(design, dict) for design in [params, *designs])):
             raise NsumError("designs must be a list, and each entry like hydra.sweeper.params: KEY: VALUES.")
-        crossed = [parse_params(params) | parse_params(design) | typed for design in designs]
+        defaults = _flatten(top)
+        crossed = [spread(parse_params(params) | parse_params(one) | typed, defaults) for one in designs]
         factorials = [factorial for axes in crossed for factorial in composer.factorials(axes)]
     keys = dict.fromkeys(key for axes in crossed for key in axes)
     swept = [key for key in keys if any(axes.get(key) != crossed[0].get(key) for axes in crossed)]
     swept = [key.lstrip("+") for key in keys if key in swept or len(crossed[0][key]) > 1]
     own = [str(folder) for folder in folders if folder != packaged("experiments")]
-    return Experiment(file.stem if file else None, own, factorials, swept, declared)
+    return Experiment(file.stem if file else None, own, factorials, swept, declared, list(typed))
 
 
 def resolved(cell: Cell) -> Cell:
@@ -81,7 +87,9 @@ def resolved(cell: Cell) -> Cell:
     with _plain_errors():
         # An option's name shares its key with the group's settings, which win here.
         for key, value in sorted(cell.items()):
-            OmegaConf.update(tree, key, value)
+            # In set-up lines, ${...} is the shell's.
+            if key != "cluster.setup":
+                OmegaConf.update(tree, key, value)
         return cell | _flatten(OmegaConf.to_container(tree, resolve=True))
 
 
@@ -106,7 +114,8 @@ class _Composer:
 
     def first(self, typed: Axes) -> Any:
         """The config with the first of the options that were typed for each of our groups."""
-        return self.compose({key: str(values[0]) for key, values in typed.items() if key in _our_groups()})
+        options = spread({key: values for key, values in typed.items() if key in _our_groups()}, {})
+        return self.compose({key: str(values[0]) for key, values in options.items()})
 
     def declared(self) -> list[str]:
         """The top-level keys of the defaults, before any experiment adds to them."""
@@ -118,12 +127,25 @@ class _Composer:
         ]
         return [*choices, *(str(key) for file in files if file.is_file() for key in OmegaConf.load(file))]
 
+    def _check_options(self, chosen: dict[str, str], config: Any) -> None:
+        for group, name in chosen.items():
+            if group != "study" and not isinstance(config.get(group), dict):
+                raise NsumError(
+                    f'"{group}: {config.get(group)}" in a file does not choose that option. '
+                    "Put it under hydra.sweeper.params, or on the command line."
+                )
+            files = [file for folder in self.folders if (file := folder / group / f"{name}.yaml").exists()]
+            for file in files[1:] if files and files[0].is_relative_to(packaged("conf")) else ():
+                if file.read_bytes() != files[0].read_bytes():
+                    log.warning("%s is not used: it has the name of a built-in option.", file)
+
     def factorials(self, axes: Axes) -> list[Factorial]:
         choices = _choices(self.composed[0])
         groups, found = list(choices), []
         for options in itertools.product(*(axes.get(group, [choices[group]]) for group in groups)):
             chosen = dict(zip(groups, map(str, options), strict=True))
             config = self.compose(chosen)
+            self._check_options(chosen, config)
             base = _flatten({key: value for key, value in config.items() if key not in ("hydra", "designs")})
             names = {group: name for group, name in chosen.items() if group not in base}
             plain = {key.lstrip("+"): values for key, values in axes.items() if key in base or key[0] == "+"}
@@ -175,6 +197,8 @@ def _plain_errors() -> Iterator[None]:
 def _experiment_file(word: str) -> Path:
     built_in = {file.stem: file for file in sorted(packaged("experiments").glob("*.yaml"))}
     if word in built_in:
+        if Path(f"{word}.yaml").is_file():
+            log.warning("Running the built-in %s. For your own file, write %s.yaml.", word, word)
         return built_in[word]
     for file in (Path(word), Path(f"{word}.yaml")):
         if file.is_file():

@@ -4,7 +4,7 @@ Locks are the operating system's, so one that a dead process held is free at onc
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
@@ -31,20 +31,21 @@ def check_ours(out: Path) -> None:
 
 
 @contextmanager
-def hold(out: Path, patient: bool = False, share_with: str = "") -> Iterator[None]:
-    """Have the folder to oneself, apart from parts whose names match the pattern `share_with`."""
+def hold(out: Path, patient: bool = False, share_with: Sequence[str] = ()) -> Iterator[None]:
+    """Have the folder to oneself, apart from the holders whose names match the patterns `share_with`."""
     with _locked(out, "run", _PATIENCE_SECONDS if patient else 0.2):
-        if not all(fnmatch(name, share_with) for name in _held(out, "part-*")):
-            raise _busy(out)
+        for name in [*_held(out, "part-*"), *_held(out, "reduce")]:
+            if not any(fnmatch(name, pattern) for pattern in share_with):
+                raise _busy(out)
         yield
 
 
 @contextmanager
-def hold_part(out: Path, index: int, count: int) -> Iterator[None]:
-    """Have one share of the chunks to oneself."""
+def hold_shared(out: Path, name: str, share_with: Sequence[str]) -> Iterator[None]:
+    """Be the only `name`, and keep out whole runs, while those in `share_with` may come and go."""
     with ExitStack() as stack:
-        with hold(out, patient=True, share_with=f"*-of-{count}"):
-            stack.enter_context(_locked(out, f"part-{index}-of-{count}", _PATIENCE_SECONDS))
+        with hold(out, patient=True, share_with=share_with):
+            stack.enter_context(_locked(out, name, _PATIENCE_SECONDS))
         yield
 
 

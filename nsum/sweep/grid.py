@@ -1,11 +1,9 @@
-"""The cells of a sweep, as a list that only grows, and the rule for what may join it."""
+"""The cells of a sweep, as a list that only grows."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from nsum.errors import NsumError
 from nsum.sweep.inputs import InputFile
 from nsum.sweep.study import Cell
 
@@ -16,7 +14,8 @@ TRUTH = "truth"
 class Grid:
     """Cell i is `kinds[rows[i][0]]`, the unswept settings, plus the values `rows[i][1:]` of the factors.
 
-    A factor that does not apply to a cell is None. Input files appear as their labels.
+    A factor is None where it does not apply, and where it is null; the kind then has it too. Input
+    files appear as their labels.
     """
 
     factors: list[str]
@@ -58,7 +57,7 @@ class Grid:
             files = {key: value for key, value in cell.items() if type(value) is InputFile}
             self.files |= {file.label: file.path for file in files.values()}
             kind = cell | {key: file.label for key, file in files.items()}
-            values = tuple(kind.pop(factor, None) for factor in self.factors)
+            values = tuple(None if kind.get(key) is None else kind.pop(key) for key in self.factors)
             if values not in known:
                 if kind not in self.kinds:
                     self.kinds.append(kind)
@@ -73,46 +72,10 @@ class Grid:
 
     def with_factors(self, factors: Iterable[str]) -> "Grid":
         """A copy that has these factors too. A setting that was fixed keeps its value in every cell."""
-        more = [factor for factor in factors if factor not in self.factors]
-        kinds = [{key: value for key, value in kind.items() if key not in more} for kind in self.kinds]
+        more = [factor for factor in dict.fromkeys(factors) if factor not in self.factors]
+        kinds = [
+            {key: value for key, value in kind.items() if key not in more or value is None}
+            for kind in self.kinds
+        ]
         rows = [(*row, *(self.kinds[row[0]].get(factor) for factor in more)) for row in self.rows]
         return Grid([*self.factors, *more], kinds, rows if more else list(self.rows), dict(self.files))
-
-
-def merge(stored: Grid, wanted: Grid) -> tuple[Grid, list[int]]:
-    """The stored cells followed by the new ones, and where the wanted cells are among them.
-
-    A setting that neither grid sweeps has no coordinate to tell its values apart, so it must not differ.
-    """
-    merged = stored.with_factors(wanted.factors)
-    wanted = wanted.with_factors(merged.factors)
-    for old in _representatives(merged):
-        for new in _representatives(wanted):
-            # Other options of a config group have settings of their own, even if the names are the same.
-            apart = tuple(f"{key}." for key in old if key in new and old[key] != new[key])
-            keys = [
-                key for key in old if key in new and key not in merged.factors and not key.startswith(apart)
-            ]
-            for key in keys:
-                if old[key] != new[key]:
-                    raise NsumError(_difference(key, old[key], new[key], merged.files))
-    merged.files |= wanted.files
-    if wanted.factors == merged.factors:
-        known = {row[1:]: i for i, row in enumerate(merged.rows)}
-        if all(row[1:] in known for row in wanted.rows):
-            return merged, [known[row[1:]] for row in wanted.rows]
-    return merged, merged.add(map(wanted.cell, range(len(wanted))))
-
-
-def _representatives(grid: Grid) -> list[Cell]:
-    """One cell for each combination of unswept settings and option names."""
-    groups = {key.partition(".")[0] for kind in grid.kinds for key in kind if "." in key}
-    columns = [0, *(j + 1 for j, factor in enumerate(grid.factors) if factor in groups)]
-    distinct = {tuple(row[j] for j in columns): i for i, row in enumerate(grid.rows)}
-    return [grid.kinds[grid.rows[i][0]] | grid.coordinates(i) for i in distinct.values()]
-
-
-def _difference(key: str, old: Any, new: Any, files: dict[str, str]) -> str:
-    what = f"the contents of {key} are" if isinstance(old, str) and old in files else f"{key} is"
-    there, here = (json.dumps(value, separators=(",", ":")).replace('"', "") for value in (old, new))
-    return f"{what} {there} there but {here} now"

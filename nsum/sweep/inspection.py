@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nsum.errors import check_number
+from nsum.errors import NsumError, check_number
 from nsum.sweep import folder, slurm
 from nsum.sweep.inventory import take_inventory
 from nsum.sweep.store import Chunks, existing_design
@@ -56,9 +56,16 @@ def status(out: str | os.PathLike[str]) -> Status:
         complete_cells=int(complete.sum()),
         damaged_files=[str(chunks.files(*place)[0].relative_to(chunks.out)) for place in inventory.damaged],
         failures={design.grid.name(cell): why for cell, why in failures.items()},
-        jobs=slurm.queued_jobs(out),
+        jobs=_jobs(out),
         running=folder.is_busy(out),
     )
+
+
+def _jobs(out: Path) -> list[str]:
+    try:
+        return slurm.queued_jobs(out)
+    except NsumError as error:
+        return [f"states unknown: {error}"]
 
 
 def replay(out: str | os.PathLike[str], cell: int, realization: int) -> pd.DataFrame:
@@ -68,6 +75,7 @@ def replay(out: str | os.PathLike[str], cell: int, realization: int) -> pd.DataF
     layout = design.layout
     check_number("cell", cell, 0, len(design.grid) - 1, whole=True)
     check_number("realization", realization, 0, design.graphs * layout.per_graph - 1, whole=True)
-    graph, position = divmod(realization, layout.per_graph)
+    cell = int(cell)
+    graph, position = divmod(int(realization), layout.per_graph)
     check_graph(out, design, cell, graph)
     return design.load_study().replay(design.grid.cell(cell), graph, position)

@@ -104,7 +104,10 @@ def _job_options(cluster: Cluster, out: Path) -> dict[str, Any]:
         "job_directives_skip": ["--mem=", "--cpus-per-task=", "-t "],
         "interface": cluster.interface,
         "python": shlex.quote(sys.executable),
-        "job_script_prologue": [*(f"export {k}={v}" for k, v in WORKER_ENVIRONMENT.items()), *cluster.setup],
+        "job_script_prologue": [
+            *(f"export {k}={v}" for k, v in WORKER_ENVIRONMENT.items()),
+            *slurm.setup_lines(cluster),
+        ],
     }
 
 

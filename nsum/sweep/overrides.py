@@ -22,6 +22,26 @@ def parse_params(params: dict[str, Any]) -> Axes:
     )
 
 
+def spread(axes: Axes, defaults: dict[str, Any]) -> Axes:
+    """A mapping stands for the settings inside it, and a list for a sweep unless the setting is a list."""
+    result: Axes = {}
+    for key, values in axes.items():
+        only = values[0] if len(values) == 1 else None
+        if isinstance(only, dict):
+            result |= spread(
+                {f"+{key.lstrip('+')}.{name}": [value] for name, value in only.items()}, defaults
+            )
+        elif (
+            isinstance(only, list)
+            and only
+            and not isinstance(defaults.get(key, only if "." in key else 0), list)
+        ):
+            result[key] = list(map(tidy, only))
+        else:
+            result[key] = list(map(tidy, values))
+    return result
+
+
 def parse_override(override: str) -> tuple[str, list[Any]]:
     """A key, with any + before it, and its values."""
     key, _, text = override.partition("=")
@@ -30,6 +50,10 @@ def parse_override(override: str) -> tuple[str, list[Any]]:
     try:
         (parsed,) = OverridesParser.create().parse_overrides([f"key={text}"])
     except HydraException:
+        if text.lstrip().startswith(("[", "{")):
+            raise NsumError(
+                f"{override} cannot be read. Put each item in quotes, as in \"{key}=['one item','another']\"."
+            ) from None
         # Paths hold brackets and accents that the grammar lacks. As text, a mistyped number is still refused.
         return key, [text]
     if not parsed.is_sweep_override():

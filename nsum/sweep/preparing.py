@@ -14,7 +14,7 @@ from nsum.arrays import Bools
 from nsum.errors import NsumError
 from nsum.sweep import folder, store
 from nsum.sweep.design import Design, choose_layout
-from nsum.sweep.grid import merge
+from nsum.sweep.growth import merge
 from nsum.sweep.inventory import Inventory, take_inventory
 from nsum.sweep.request import Request
 from nsum.sweep.store import Chunks
@@ -92,7 +92,9 @@ def prepare(request: Request, out: Path) -> tuple[Design, Scope, Inventory]:
     """Create or grow the store, if what it holds would still mean the same. The caller holds the folder."""
     stored, design, scope = extend_design(request, out)
     inventory = take_inventory(Chunks.of(out, design))
-    if scope.unfinished(inventory.done):
+    # A user's own function may have been edited since, and a finished store would then pass for its results.
+    targets = (value for kind in design.grid.kinds for key, value in kind.items() if key.endswith("_target_"))
+    if scope.unfinished(inventory.done) or not all(str(target).startswith("nsum.") for target in targets):
         check_store(out, design, inventory)
     if inventory.damaged:
         log.warning("%d damaged chunks will be computed again.", len(inventory.damaged))

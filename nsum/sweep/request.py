@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from nsum.sweep.inputs import InputFile
 from nsum.sweep.overrides import MOST_CELLS
 from nsum.sweep.placement import Cluster
 from nsum.sweep.study import Cell, Shape, Study, load_study
+
+log = logging.getLogger(__name__)
 
 # Settings that say how and where to run. They change no stored number.
 OPERATIONAL = ("study", "page", "graphs", "out", "report", "figures", "cluster")
@@ -59,13 +62,6 @@ def make_request(arguments: Sequence[str]) -> Request:
         raise NsumError(f"out={out} is not allowed: it must name a folder.")
     if out is None and (experiment.name or len(grid) > 1 or cluster.mode != "local"):
         out = f"results/{experiment.name or 'run'}"
-    values = {key: grid.factors.index(key) + 1 for key in experiment.swept if key in grid.factors}
-    config = {
-        key: value for factorial in experiment.factorials for key, value in _first_cell(factorial).items()
-    }
-    config = {
-        key: value for key, value in config.items() if key not in (*OPERATIONAL, *values) and "." not in key
-    }
     return Request(
         study=settings["study"],
         folders=experiment.folders,
@@ -78,12 +74,22 @@ def make_request(arguments: Sequence[str]) -> Request:
         report=settings["report"],
         figures=settings["figures"],
         arguments=list(arguments),
-        config=config | {key: _distinct(grid, column) for key, column in values.items()},
+        config=_settings_of(grid),
     )
 
 
-def _distinct(grid: Grid, column: int) -> list[Any]:
-    return list(dict.fromkeys(row[column] for row in grid.rows if row[column] is not None))
+def _settings_of(grid: Grid) -> Cell:
+    """Each setting's value, or the list of them if cells differ."""
+    found: dict[str, dict[str, Any]] = {}
+    columns = zip(grid.factors, list(zip(*grid.rows, strict=True))[1:], strict=True)
+    swept = [(key, value) for key, column in columns for value in dict.fromkeys(column) if value is not None]
+    for key, value in itertools.chain(swept, *(kind.items() for kind in grid.kinds)):
+        found.setdefault(key, {})[repr(value)] = value
+    del found[TRUTH]
+    return {
+        key: list(values.values()) if len(values) > 1 else next(iter(values.values()))
+        for key, values in found.items()
+    }
 
 
 def _first_cell(factorial: Factorial) -> Cell:
@@ -127,16 +133,33 @@ def _expand(experiment: Experiment, study: Study) -> Grid:
         if any(isinstance(value, list | dict) for _, axes, _ in collapsed for value in axes.get(key, ())):
             raise NsumError(f"{key} can be swept over numbers and names only.")
 
+    for key in experiment.typed:
+        if all(key in unused for _, _, unused in collapsed):
+            log.warning("%s has no effect: it does not apply to the options chosen.", key)
+    # A setting that refers to another may vary with it, and then needs a coordinate of its own.
+    derived = [
+        key
+        for base, axes, unused in collapsed
+        for key, value in applicable(base | axes, unused).items()
+        if "${" in repr(value) and experiment.swept and key not in study.FIXED
+    ]
+
     def cells() -> Iterator[Cell]:
         for base, axes, unused in collapsed:
             interpolated, common = "${" in repr((base, axes)), applicable(base, unused)
             for values in itertools.product(*axes.values()):
                 chosen = dict(zip(axes, values, strict=True))
                 cell = applicable(resolved(base | chosen), unused) if interpolated else common | chosen
+                if any(isinstance(cell.get(key), list) for key in derived):
+                    raise NsumError(
+                        f"A list cannot hold an interpolation in a sweep: see {', '.join(derived)}."
+                    )
                 yield study.describe(with_files(cell))
 
-    grid = Grid(list(dict.fromkeys([*study.FACTORS, *experiment.swept, TRUTH])))
+    grid = Grid(list(dict.fromkeys([*study.FACTORS, *experiment.swept, *derived, TRUTH])))
     grid.add(cells())
+    if len({study.shape(grid.cell(i)) for i in {row[0]: i for i, row in enumerate(grid.rows)}.values()}) > 1:
+        raise NsumError(f"These must be the same for the whole of a store: {', '.join(study.FIXED)}.")
     order: dict[Any, int] = {}
     ranks = [order.setdefault(study.family(grid.cell(i)), i) for i in range(len(grid))]
     return grid.subset(sorted(range(len(grid)), key=ranks.__getitem__))

@@ -32,6 +32,11 @@ def sbatch_command(out: Path, cluster: Cluster, log: str, cores: int) -> list[st
     return ["sbatch", "--parsable", *given, *cluster.options]
 
 
+def setup_lines(cluster: Cluster) -> list[str]:
+    """The user's shell lines. A job whose set-up fails must not go on without it."""
+    return ["set -e", *cluster.setup, "set +e"] if cluster.setup else []
+
+
 def describe_submission(out: Path, cluster: Cluster) -> str:
     """The commands and scripts that `submit` would use."""
     jobs = [(_command(out, cluster, name, "PARTS"), _script(cluster, name)) for name in ("part", "reduce")]
@@ -57,7 +62,23 @@ def submit(out: Path, cluster: Cluster) -> dict[str, str]:
 def queued_jobs(out: Path) -> list[str]:
     """The jobs submitted for this folder, other than the one asking, that are waiting or running."""
     ids = read_note(out, "jobs")
-    return active_jobs(ids) if isinstance(ids, list) and shutil.which("squeue") else []
+    try:
+        return active_jobs(ids) if isinstance(ids, list) and shutil.which("squeue") else []
+    except NsumError as error:
+        note = out / STATE / "jobs.json"
+        raise NsumError(f"{error}. If no job is queued for {out}, delete {note}.") from None
+
+
+def forget_jobs(out: Path) -> None:
+    """Once they have ended, a folder no longer depends on SLURM answering."""
+    (out / STATE / "jobs.json").unlink(missing_ok=True)
+
+
+def forget_if_last(out: Path) -> None:
+    """The reduce that we submitted starts only when every part has ended."""
+    ids = read_note(out, "jobs")
+    if isinstance(ids, list) and ids[1:] == [os.environ.get("SLURM_JOB_ID")]:
+        forget_jobs(out)
 
 
 def active_jobs(ids: list[str]) -> list[str]:
@@ -104,5 +125,5 @@ def _command(out: Path, cluster: Cluster, name: str, parts: str | None) -> list[
 
 
 def _script(cluster: Cluster, name: str) -> str:
-    setup = "\n".join([f"NSUM_PYTHON={shlex.quote(sys.executable)}", *cluster.setup, ""])
+    setup = "\n".join([f"NSUM_PYTHON={shlex.quote(sys.executable)}", *setup_lines(cluster), ""])
     return (packaged("slurm") / f"{name}.sbatch").read_text(encoding="utf-8").replace(_SETUP_MARK, setup)

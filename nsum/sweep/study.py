@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from nsum.arrays import Floats
-from nsum.errors import NsumError
+from nsum.errors import NsumError, one_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,8 +84,8 @@ def import_named(name: str, folders: Iterable[str] = ()) -> Any:
     sys.path.extend(folder for folder in folders if folder not in sys.path)
     try:
         return import_module(name)
-    except ModuleNotFoundError as error:
-        raise NsumError(f"The module {name} cannot be imported: {error}.") from None
+    except Exception as error:
+        raise NsumError(f"The module {name} cannot be imported: {one_line(error)}.") from None
 
 
 def load_study(name: str, folders: Iterable[str]) -> Study:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nsum.errors import NsumError
+from nsum.errors import NsumError, one_line
 from nsum.sweep.design import Design
 from nsum.sweep.grid import Grid
 from nsum.sweep.store import Chunk, Chunks
@@ -147,8 +147,7 @@ def _compute(
             values = study.compute([settings[i] for i in cells], graph)
     except Exception as error:
         if len(cells) == 1:
-            kind = "" if isinstance(error, NsumError) else f"{type(error).__name__}: "
-            failures[cells[0]] = kind + " ".join(str(error).split())
+            failures[cells[0]] = one_line(error)
         else:
             for half in (cells[: len(cells) // 2], cells[len(cells) // 2 :]):
                 yield from _compute(study, half, settings, graph, failures)

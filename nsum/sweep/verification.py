@@ -1,5 +1,6 @@
 """Whether the code here gives the numbers that a store holds, or that another process computed."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from nsum.errors import NsumError
+from nsum.errors import NsumError, one_line
 from nsum.sweep.design import Design
 from nsum.sweep.grid import Grid
 from nsum.sweep.inventory import Inventory
 from nsum.sweep.store import Chunks
 from nsum.sweep.study import Cell, Study, Values
 
-_MOST_WITNESSES = 24
+_MOST_WITNESSES = 100
 # Every task carries the witnesses for its worker, so those hold only a graph's first few realizations.
 _CARRIED_REALIZATIONS = 5
 
@@ -34,7 +35,7 @@ class Witness:
         try:
             now = _compute(study, self.cell, self.graph)
         except Exception as error:
-            return f"{self.name} now fails ({error})"
+            return f"{self.name} now fails ({one_line(error)})"
         for name, then in self.values.items():
             here = now[name][: len(then)]
             for row, j in np.argwhere(~np.isclose(here, then, rtol=1e-5, atol=1e-12, equal_nan=True)):
@@ -91,17 +92,17 @@ def _compute(study: Study, cell: Cell, graph: int) -> Values:
 
 
 def _representatives(grid: Grid, cells: Iterable[int], extremes: bool = False) -> list[int]:
-    """A few cells that between them use every named option and, if asked, each number's two extremes."""
-    last: dict[Any, int] = {}
+    """A few cells that between them use every named option and, if asked, each with every number's extremes.
+
+    An option can be idle at one of them, as a contamination is at ε = 0.
+    """
+    chosen: dict[Any, int] = {}
     for i in cells:
-        last[grid.rows[i][0]] = i
-        for column, value in enumerate(grid.rows[i][1:], start=1):
-            if isinstance(value, str | bool):
-                last[column, value] = i
-            elif extremes and value is not None:
-                for sign in (-1, 1):
-                    best = last.get((column, sign, "extreme"), i)
-                    last[column, sign, "extreme"] = (
-                        i if sign * value >= sign * grid.rows[best][column] else best
-                    )
-    return list(dict.fromkeys(last.values()))[:_MOST_WITNESSES]
+        values = list(enumerate(grid.rows[i]))
+        options = [values[0], *((column, value) for column, value in values if isinstance(value, str | bool))]
+        numbers = [(column, value) for column, value in values[1:] if type(value) in (int, float)]
+        chosen |= dict.fromkeys(options, i)
+        for option, (column, value), sign in itertools.product(options, numbers if extremes else (), (1, -1)):
+            if sign * value >= sign * grid.rows[chosen.get((option, column, sign), i)][column]:
+                chosen[option, column, sign] = i
+    return list(dict.fromkeys(chosen.values()))[:_MOST_WITNESSES]

@@ -24,6 +24,8 @@ from nsum.sweep.study import load_study
 from nsum.sweep.tasks import Outcome, Task, run_task
 from nsum.sweep.verification import Witness
 
+log = logging.getLogger(__name__)
+
 # Tasks are made as they are needed, so that memory does not grow with the sweep.
 _IN_FLIGHT_PER_THREAD = 4
 _CHECK_SECONDS = 5
@@ -49,7 +51,7 @@ class Workers:
 
     def run(self, tasks: Iterable[Task], witnesses: list[Witness]) -> Iterator[tuple[Task, Outcome]]:
         """Yield each task as it ends. A worker first checks that it agrees with this process."""
-        pending = iter(tasks)
+        pending, said = iter(tasks), False
         running: dict[Future, Task] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
         while True:
@@ -63,6 +65,9 @@ class Workers:
             try:
                 future = finished.get(timeout=_CHECK_SECONDS)
             except Empty:
+                if not (said or self.client.nthreads()):
+                    said = True
+                    log.info("Waiting for workers.")
                 self.keep_alive()
                 continue
             task = running.pop(future)

@@ -56,6 +56,8 @@ def test_a_networkx_graph_is_surveyed_with_its_own_or_a_random_group(tmp_path, m
     assert nsum.run(hidden=officers, **everyone).metrics["nb"][0] == pytest.approx(
         ros / (17 / 35) - 1, rel=1e-5
     )
+    with pytest.raises(nsum.NsumError, match="not a mask"):
+        nsum.run(hidden=[node in officers for node in graph], **everyone)
     random = nsum.run(rho=0.2, graphs=100, **everyone).metrics.iloc[0]
     assert abs(random["nb"]) < 4 * random["nb_se"] < 0.1
 

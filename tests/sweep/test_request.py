@@ -27,6 +27,18 @@ def test_values_have_one_spelling_and_a_range_leaves_out_its_stop():
     assert [cell["epsilon"] for cell in cells("epsilon=range(0,0.9,0.3)")] == [0, 0.3, 0.6]
 
 
+def test_a_list_is_swept_and_a_null_stays_null():
+    found = cells("network=[lognormal]", "network.concentration=null,50", "contamination=[zeros,degree]")
+    assert [(cell["contamination"], cell["network.concentration"]) for cell in found] == [
+        ("zeros", None), ("degree", None), ("zeros", 50), ("degree", 50)
+    ]  # fmt: skip
+
+
+def test_set_up_lines_keep_their_shell_variables():
+    request = make_request(["cluster=slurm", "cluster.setup=['cd ${HOME}']", "out=${seed}"])
+    assert (request.cluster.setup, str(request.out)) == (["cd ${HOME}"], "2023")
+
+
 def test_a_setting_of_one_network_is_swept_for_that_network_only():
     found = cells("network=er,sf", "network.gamma=2.5,3")
     assert [(cell["network"], cell.get("network.gamma")) for cell in found] == [
@@ -60,7 +72,9 @@ def test_a_users_file_may_have_options_interpolations_and_several_designs(tmp_pa
         ("rho=0.1,1.5", "rho=1.5 is not allowed"),
         ("rho=range(0.1", "rho=range"),
         ("rho=range(0,1,1e-9)", "from 1 to 1,000,000 values"),
-        ("rho=[0.1,0.2]", "must be a number"),
+        ("rho=[0.1,x]", "must be a number"),
+        ("cluster=slurm cluster.options=[--qos=long]", "each item in quotes"),
+        ("trials=${mu} mu=5,6", "same for the whole"),
         ("nodes=40", "mu=50 is too high"),
         ("nodes=400", "larger than the population"),
         ("rho=1e-7", "hidden group of nobody"),
@@ -87,6 +101,7 @@ def test_bad_settings_are_refused_in_one_line_before_anything_is_made(arguments,
     [
         ("epsilom: 0.1\n", 'Did you mean "epsilon"'),
         ("mu: [\n", "not valid"),
+        ("cluster: slurm\n", "does not choose"),
         ("network: {gama: 3}\n", "gama"),
     ],
 )
@@ -106,6 +121,8 @@ def test_the_command_prints_an_error_and_leaves_other_files_alone(nsum_command, 
 KEYS = [
     *make_request([]).config,
     "graphs",
+    "a",
+    "replicates",
     "out",
     "designs",
     "study",

@@ -96,11 +96,11 @@ def test_an_input_file_may_move_but_not_change(tmp_path):
     (tmp_path / "edges.txt").write_text("1 2\n2 3\n3 4\n")
     run(tmp_path / "edges.txt", 1)
     (tmp_path / "moved").mkdir()
-    moved = (tmp_path / "edges.txt").rename(tmp_path / "moved" / "edges.txt")
+    moved = (tmp_path / "edges.txt").rename(tmp_path / "moved" / "ties.txt")
     assert run(moved, 2).metrics["realizations"][0] == 200
     moved.write_text("1 2\n2 3\n1 4\n")
     with pytest.raises(
-        nsum.NsumError, match=r"contents of network.edges are edges.txt#\w+ there but edges.txt#"
+        nsum.NsumError, match=r"contents of network.edges are edges.txt#\w+ there but ties.txt#"
     ):
         run(moved, 3)
 
@@ -116,6 +116,35 @@ def test_edited_code_is_never_mixed_in(nsum_command, tmp_path):
     before = snapshot(tmp_path / "out")
     assert "no longer gives the results" in run("y.sum() / (d.sum() + 1)", 3, 1).stderr
     assert snapshot(tmp_path / "out") == before
+
+
+def test_an_edited_contamination_is_seen_though_the_last_cell_has_none_and_nothing_is_missing(
+    nsum_command, tmp_path
+):
+    arguments = ["run", *TINY, "epsilon=0.2,0", "contamination._target_=mine.spoil", "out=out"]
+    for factor, status in ((2, 0), (30, 1)):
+        (tmp_path / "mine.py").write_text(f"def spoil(rng, y, d):\n    return {factor} * y\n")
+        error = nsum_command(*arguments, status=status).stderr
+    assert "no longer gives the results" in error
+
+
+def test_a_setting_that_one_side_lacks_is_a_difference(tmp_path):
+    own = {"_target_": "numpy.vdot"}
+    nsum.run(*TINY, estimators=["Own"], custom_estimators={"Own": own}, out=tmp_path)
+    with pytest.raises(nsum.NsumError, match=r"custom_estimators\.Other\._target_ is null there"):
+        nsum.run(*TINY, estimators=["Own"], custom_estimators={"Own": own, "Other": own}, out=tmp_path)
+
+
+def test_settings_that_come_to_vary_get_columns(tiny, tmp_path):
+    metrics = nsum.run(*TINY, "network=sf", "network.directed=true", out=tiny).metrics
+    assert metrics.groupby("network")["network.directed"].all().to_dict() == {
+        "er": False,
+        "sbm": False,
+        "sf": True,
+    }
+    for _ in range(2):
+        metrics = nsum.run(*TINY, "myriad_k=0.5,1", "huber_k=${myriad_k}", out=tmp_path / "tied").metrics
+    assert (metrics["huber_k"] == metrics["myriad_k"]).all()
 
 
 def flip(data, position=1000):

@@ -9,9 +9,9 @@ from nsum.cli.sweeps import format_option, print_result, sweep_arguments
 
 @click.command(short_help="Run a simulation study, or resume one.")
 @sweep_arguments
-@click.option("--cfg", is_flag=False, flag_value="job", metavar="[job]", help="Print the settings and stop.")
+@click.option("--cfg", is_flag=True, help="Print the settings and stop.")
 @format_option
-def command(arguments: tuple[str, ...], cfg: str | None, output_format: str) -> None:
+def command(arguments: tuple[str, ...], cfg: bool, output_format: str) -> None:
     """Run an experiment, by name or from your own YAML file, with overrides in Hydra's grammar.
 
     Running the same command again does only what is missing.
@@ -26,7 +26,8 @@ def command(arguments: tuple[str, ...], cfg: str | None, output_format: str) -> 
     from nsum.sweep.commands import run
     from nsum.sweep.request import make_request
 
-    request = make_request(arguments)
+    # Hydra's own spelling is `--cfg job`.
+    request = make_request([word for word in arguments if not (cfg and word == "job")])
     if cfg:
         settings = request.config | {
             "graphs": request.graphs,
