@@ -1,0 +1,83 @@
+"""Options that `nsum degrees` and `nsum rds` share."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nsum.cli.options import F, list_option
+from nsum.errors import NsumError
+
+log = logging.getLogger(__name__)
+
+_EXAMPLE = Path("simulated_recruitment.csv")
+
+
+def model_options(required: bool) -> Callable[[F], F]:
+    """The latent-degree model's options, and those for reading the file."""
+    options = (
+        click.option(
+            "--subgroup", required=required, metavar="COL", help="Contacts in a subgroup of known share."
+        ),
+        click.option("--share", type=float, required=required, metavar="P", help="That share, such as 0.01."),
+        click.option(
+            "--recruitment-rate",
+            required=required,
+            metavar="COL",
+            help="Recruits ÷ coupons; empty if unknown.",
+        ),
+        click.option("--covariates", multiple=True, metavar="COLS", help="What predicts the true degree."),
+        click.option(
+            "--categorical", multiple=True, metavar="COLS", help="Covariates whose numbers are codes."
+        ),
+        click.option(
+            "--distribution",
+            type=click.Choice(["auto", "poisson", "negative-binomial"], case_sensitive=False),
+            help="Of true degrees; auto chooses by AIC [auto].",
+        ),
+        click.option(
+            "--threshold", type=float, metavar="RATE", help="Low recruiters are below it [by likelihood]."
+        ),
+        click.option(
+            "--algorithm",
+            type=click.Choice(["exact", "plain-em", "mcem"], case_sensitive=False),
+            help="Accelerated exact EM, plain exact EM, or Monte Carlo EM [exact].",
+        ),
+        list_option("--missing", metavar="CELLS", help="Cells that mean no answer, such as 999."),
+        click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        click.option(
+            "--example",
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_write_example,
+            help=f"Write {_EXAMPLE} to this folder, and stop.",
+        ),
+    )
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were typed, so that defaults stand once, in the Python function."""
+    return {name: value for name, value in options.items() if value not in (None, (), [])}
+
+
+def _write_example(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from nsum.simulate.recruitment import recruitment_file
+        from nsum.tables import to_csv, write_text
+
+        text = to_csv(recruitment_file(seed=1, size=500))
+        if _EXAMPLE.exists() and _EXAMPLE.read_bytes().splitlines() != text.encode().splitlines():
+            raise NsumError(f"{_EXAMPLE} already exists and is not the example. Move it first.")
+        write_text(_EXAMPLE, text)
+        log.info("Wrote %s. It is simulated: 500 of 5,000 people, 70%% of whom are insured.", _EXAMPLE)
+        context.exit()

@@ -1,0 +1,104 @@
+"""What the latent-degree model is fitted to, and the rules for answers that it cannot use."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import bdtrc
+
+from nsum.arrays import Floats, Ints
+from nsum.errors import NsumError
+from nsum.respondent_driven.expectation import People
+from nsum.respondent_driven.reporting import LOW, OTHER, UNKNOWN
+
+FEWEST_REPORTS = 30
+MOST_USUAL_REPORT = 1_000
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One entry for each person. NaN is a missing answer, or an unknown recruitment rate."""
+
+    reported: Floats
+    subgroup: Floats
+    rate: Floats
+    share: float
+    covariates: dict[str, Floats] = field(default_factory=dict)
+    average_rate: float | None = None
+    """Where to look for the threshold, if not at the mean of the known rates."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Answers as the kernels take them, for one threshold. Row i is person `order[i]`."""
+
+    people: People
+    order: Ints
+    threshold: float
+    notes: list[str]
+
+
+def unidentified(reason: str) -> NsumError:
+    return NsumError(f"These data cannot identify the latent-degree model: {reason}")
+
+
+def candidate_thresholds(answers: Answers) -> list[float]:
+    """The cuts on either side of the rate nearest the average, each halfway to the next rate."""
+    known = answers.rate[~np.isnan(answers.rate)]
+    if not len(known):
+        raise unidentified("nobody's recruitment rate is known.")
+    rates = np.unique(known.round(2))
+    average = known.mean() if answers.average_rate is None else answers.average_rate
+    cuts = np.concatenate([[0.0], (rates[:-1] + rates[1:]) / 2, [rates[-1] + 0.5]])
+    nearest = int(np.abs(rates - average).argmin())
+    return cuts[nearest : nearest + 2].tolist()
+
+
+def prepare(answers: Answers, threshold: float) -> Sample:
+    """Set aside what would wreck the fit, and sort people so that the order of rows cannot matter."""
+    report = np.nan_to_num(answers.reported).astype(np.int64)
+    known = np.nan_to_num(answers.subgroup, nan=-1).astype(np.int64)
+    if (count := np.count_nonzero(report)) < FEWEST_REPORTS:
+        raise unidentified(f"{count} people reported a degree, and it needs at least {FEWEST_REPORTS}.")
+    median, usual = np.quantile(report[report > 0], [0.5, 0.9], method="higher")
+    if usual > MOST_USUAL_REPORT:
+        raise NsumError(f"Over a tenth of the reported degrees are above {MOST_USUAL_REPORT:,}, the limit.")
+    fence = 10 * max(int(usual), 10)
+    top = int(1.5 * usual) + 30
+    wild_report = report > fence
+    wild_known = (known > 0) & ((known >= 2 * top) | ~(bdtrc(known - 1, fence, answers.share) > 1e-6))
+    absent = (report == 0).sum(), (known < 0).sum()
+    report[wild_report], known[wild_known] = 0, -1
+    kind = np.where(np.isnan(answers.rate), UNKNOWN, np.where(answers.rate < threshold, LOW, OTHER))
+    # A low recruiter never reports fewer than they know, so these people cannot be of that kind for sure.
+    impossible = (kind == LOW) & (report > 0) & (known > report)
+    kind[impossible] = UNKNOWN
+    if len(np.unique(report[report > 0])) < 3:
+        raise unidentified("the reported degrees take fewer than three values.")
+    if not (known > 0).any():
+        raise unidentified("nobody knows anyone in the subgroup, so nothing checks the size of the reports.")
+    counted = {
+        "Reported degrees that are zero or missing, and are inferred from the other answers": absent[0],
+        f"Reported degrees above {fence:,}, treated as missing": wild_report.sum(),
+        "Subgroup counts that are missing": absent[1],
+        "Subgroup counts too large for any plausible degree, treated as missing": wild_known.sum(),
+        "Low recruiters with a subgroup count above their degree, whose rate is set aside": impossible.sum(),
+        "People with an unknown recruitment rate, who may be of either kind": np.isnan(answers.rate).sum(),
+    }
+    design = _design(answers)
+    order = np.lexsort((*design.T, known, report, kind))
+    top = max(top, int(known.max()) + 30)
+    people = People(
+        report[order], kind[order], known[order], design[order], float(answers.share), float(median), top
+    )
+    return Sample(people, order, threshold, [f"{what}: {n:,}." for what, n in counted.items() if n])
+
+
+def _design(answers: Answers) -> Floats:
+    columns = [np.ones(len(answers.reported))]
+    for name, values in answers.covariates.items():
+        if np.ptp(values) == 0:
+            raise unidentified(f"the covariate {name} is the same for everyone. Leave it out.")
+        columns.append((values - values.mean()) / values.std())
+        if np.linalg.eigvalsh(np.inner(columns, columns))[0] < 1e-8 * len(values):
+            raise unidentified(f"the covariate {name} follows from those before it. Leave it out.")
+    return np.column_stack(columns)

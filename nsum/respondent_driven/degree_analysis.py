@@ -1,0 +1,75 @@
+"""`nsum.degrees`: true degrees from a table of misreported ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from nsum.errors import NsumError
+from nsum.respondent_driven.answers import Answers
+from nsum.respondent_driven.columns import Names, check_rows, listed, read_counts, read_covariates, read_rates
+from nsum.respondent_driven.diagnostics import Diagnostics, announce, diagnose
+from nsum.respondent_driven.latent import Fit, fit_degrees
+from nsum.tables import Source, quoted, read_table
+
+
+@dataclass(frozen=True)
+class Degrees:
+    """`table` is the input with the posterior's columns added. `model` has the parameters and checks."""
+
+    table: pd.DataFrame
+    model: Diagnostics
+    fit: Fit
+    notes: list[str]
+    warnings: list[str]
+
+
+def degrees(
+    source: Source,
+    *,
+    reported: str,
+    subgroup: str,
+    share: float,
+    recruitment_rate: str,
+    covariates: Names = (),
+    categorical: Names = (),
+    distribution: str = "auto",
+    threshold: float | None = None,
+    algorithm: str = "exact",
+    missing: Iterable[Any] = (),
+    sheet: str | None = None,
+    seed: int = 0,
+) -> Degrees:
+    """Estimate each person's true degree, as `nsum degrees` does.
+
+    Args:
+        source: A data frame or a file, with a row for each person.
+        reported: The column of reported degrees.
+        subgroup: The column of contacts in a subgroup that holds `share` of the population.
+        recruitment_rate: The column of recruits ÷ coupons, empty where unknown.
+        covariates: Columns that predict the true degree. Text is categorical.
+        categorical: More of them, whose numbers are codes for categories.
+        distribution: Of true degrees: "poisson", "negative-binomial", or "auto" to choose by AIC.
+        threshold: A rate below it marks a low recruiter. By default the likelihood chooses.
+        algorithm: "exact", "plain-em" or "mcem". Only the last uses `seed`.
+        missing: Cells that stand for no answer, such as 999.
+    """
+    table = read_table(source, [reported, subgroup, recruitment_rate], sheet=sheet)
+    check_rows(table)
+    missing = listed(missing)
+    notes: list[str] = []
+    answers = Answers(
+        read_counts(table, reported, missing),
+        read_counts(table, subgroup, missing),
+        read_rates(table, recruitment_rate, missing),
+        share,
+        read_covariates(table, listed(covariates), listed(categorical), missing, notes),
+    )
+    fit = fit_degrees(answers, distribution=distribution, threshold=threshold, algorithm=algorithm, seed=seed)
+    for name in sorted(fit.posterior.keys() & set(table.headers)):
+        raise NsumError(f"{table.source} already has a column {quoted(name)}. Rename it.")
+    frame = source if isinstance(source, pd.DataFrame) else table.frame()
+    model = diagnose(fit)
+    announce(notes + model.notes, model.warnings)
+    return Degrees(frame.assign(**fit.posterior), model, fit, notes + model.notes, model.warnings)

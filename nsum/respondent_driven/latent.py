@@ -1,0 +1,130 @@
+"""Fitting the latent-degree model: choose its form, judge whether it is identified, and use it."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from nsum.arrays import Floats
+from nsum.errors import NsumError, check_number, suggestion
+from nsum.respondent_driven.answers import Answers, Sample, candidate_thresholds, prepare, unidentified
+from nsum.respondent_driven.maximisation import (
+    MOST_DEGREE,
+    Climb,
+    exact_em,
+    monte_carlo_em,
+    observed_information,
+)
+from nsum.respondent_driven.parameters import ALPHA, KAPPA, limits, starting_point
+from nsum.respondent_driven.posterior import HARMONIC_MEAN, MEAN, WAYS, describe
+
+DISTRIBUTIONS = ("poisson", "negative-binomial")
+ALGORITHMS = ("exact", "plain-em", "mcem")
+_LOOSEST_LEVEL = 0.25  # standard error of the mean log degree
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One form of the model, fitted."""
+
+    distribution: str
+    sample: Sample
+    climb: Climb
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, with every finite entry of the parameters counted."""
+        return float(2 * np.isfinite(self.climb.theta).sum() - 2 * self.climb.trace[-1])
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The chosen form. Arrays about people are in the order of the answers."""
+
+    answers: Answers
+    chosen: Candidate
+    candidates: list[Candidate]
+    covariance: Floats
+
+    @functools.cached_property
+    def posterior(self) -> dict[str, Floats]:
+        """Each person's posterior summaries, at the fitted parameters."""
+        climb, back = self.chosen.climb, np.argsort(self.chosen.sample.order)
+        levels = np.repeat([[0.025], [0.975]], len(back), axis=1)
+        bounds, summaries, _ = describe(climb.theta, climb.people, levels, True)
+        ways = np.where(climb.people.report > 0, summaries[WAYS:], np.nan)
+        names = "degree_estimate degree_lower degree_upper p_exact p_heaped p_guessed degree_harmonic"
+        rows = [summaries[MEAN], *bounds, *ways, summaries[HARMONIC_MEAN]]
+        return {name: row[back] for name, row in zip(names.split(), rows, strict=True)}
+
+    def draw_degrees(self, rng: np.random.Generator, draws: int) -> Floats:
+        """Plausible true degrees as (draws, people), each row under its own draw of the parameters."""
+        climb, back = self.chosen.climb, np.argsort(self.chosen.sample.order)
+        size, bounds = len(climb.theta), limits(climb.theta)
+        least = climb.trace[-1] - chdtri(size, 0.001) / 2
+        values, vectors = np.linalg.eigh(self.covariance)
+        root = (vectors * np.sqrt(np.clip(values, 0, 25))) @ vectors.T
+        result = np.empty((draws, len(back)))
+        for row, shift in zip(result, rng.standard_normal((draws, size)) @ root, strict=True):
+            levels = rng.random((1, len(back)))
+            # Near a limit the normal approximation fails, so pull in a draw that the data rule out.
+            for shrink in (1, 0.5, 0.25, 0.1, 0):
+                theta = np.clip(climb.theta + shrink * shift, *bounds)
+                degrees, _, log_likelihood = describe(theta, climb.people, levels, False)
+                if log_likelihood >= least:
+                    break
+            row[:] = degrees[0, back]
+        return result
+
+
+def fit_degrees(
+    answers: Answers,
+    *,
+    distribution: str = "auto",
+    threshold: float | None = None,
+    algorithm: str = "exact",
+    seed: int = 0,
+) -> Fit:
+    """Fit each form that the settings leave open, and keep the one with the lowest AIC."""
+    check_number("share", answers.share, 0, 1, strict=True)
+    check_number("seed", seed, 0, whole=True)
+    for word, choices in ((distribution, ("auto", *DISTRIBUTIONS)), (algorithm, ALGORITHMS)):
+        if word not in choices:
+            raise NsumError(f'"{word}" is not a choice here. {suggestion(str(word), choices)}')
+    thresholds = candidate_thresholds(answers)
+    if threshold is not None:
+        check_number("threshold", threshold, 0, 1)
+        thresholds = [threshold]
+    candidates = []
+    for sample in (prepare(answers, cut) for cut in thresholds):
+        for name in DISTRIBUTIONS if distribution == "auto" else [distribution]:
+            start = starting_point(sample.people.scale, sample.people.design.shape[1], name != "poisson")
+            if algorithm == "mcem":
+                climb = monte_carlo_em(start, sample.people, np.random.default_rng(int(seed)))
+            else:
+                climb = exact_em(start, sample.people, accelerate=algorithm == "exact")
+            candidates.append(Candidate(name, sample, climb))
+    chosen = min(candidates, key=lambda candidate: candidate.aic)
+    return Fit(answers, chosen, candidates, _covariance(chosen.climb))
+
+
+def _covariance(climb: Climb) -> Floats:
+    """The inverse of the observed information. A flat direction gets a huge variance, not an infinite one."""
+    if not climb.converged:
+        raise unidentified(f"the fit did not converge in {len(climb.trace) - 1:,} rounds.")
+    if climb.spill > 0.01 or climb.theta[KAPPA] < -3:
+        raise unidentified(
+            f"it needs true degrees above {MOST_DEGREE:,}, the limit, or spread without bound."
+        )
+    low, high = limits(climb.theta)
+    free = (low < climb.theta) & (climb.theta < high)
+    values, vectors = np.linalg.eigh(observed_information(climb.theta, climb.people)[np.ix_(free, free)])
+    covariance = np.zeros((len(free), len(free)))
+    covariance[np.ix_(free, free)] = (vectors / np.maximum(values, 1e-6)) @ vectors.T
+    if not (free[ALPHA] and np.sqrt(covariance[ALPHA, ALPHA]) < _LOOSEST_LEVEL):
+        raise unidentified(
+            f"the typical degree has a relative standard error above {_LOOSEST_LEVEL:.0%}. "
+            "It needs more people, or a larger subgroup."
+        )
+    return covariance
