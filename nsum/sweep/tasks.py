@@ -15,7 +15,7 @@ from nsum.sweep.store import Chunk, Chunks
 from nsum.sweep.study import Cell, Study, Values, load_study
 
 # Dask spends milliseconds on a task, and a unit's chunks are saved only when all of them are ready.
-_TASK_SECONDS = 0.4
+_TASK_SECONDS = 0.25
 _UNIT_SECONDS = 8
 _UNIT_BLOCKS = 16
 
