@@ -249,3 +249,9 @@ def test_a_store_of_format_1_opens_whole_and_reduces_to_its_metrics(tmp_path):
     assert nsum.load(out)["estimates"].notnull().all()
     assert nsum.status(out).complete_cells == 4
     pd.testing.assert_frame_equal(nsum.reduce(out, report=False).metrics[then.columns], then)
+
+
+def test_a_cell_of_a_million_realizations_is_saved_in_small_pieces(nsum_command, tmp_path):
+    nsum_command("prepare", "graphs=10000", "out=out")
+    estimates = nsum.load(tmp_path / "out")["estimates"]
+    assert (estimates.sizes["realization"], estimates.encoding["chunks"]) == (10**6, (1, 1000, 18))
