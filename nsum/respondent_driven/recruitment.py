@@ -37,16 +37,18 @@ def grow_tree(recruiter: Ints) -> Tree:
     return Tree(recruiter, wave, seed)
 
 
-def recruitment_rates(tree: Tree, coupons: Floats) -> Floats:
+def recruitment_rates(tree: Tree, coupons: Floats, reported: Floats) -> Floats:
     """Recruits ÷ coupons, or NaN for anyone who may have had no chance to recruit.
 
     Sampling stops part of the way through a wave, so most of the wave before the last has had no turn
-    either. Calling a rate unknown costs a little precision; calling it 0 in error biases every degree.
+    either. Nor does recruiting nobody say much of someone with fewer coupons or contacts than the usual
+    number of coupons. Calling a rate unknown costs a little precision; calling it 0 in error gives bias.
     """
     last = np.zeros_like(tree.wave)
     np.maximum.at(last, tree.seed, tree.wave)
-    late = (tree.recruits == 0) & (tree.wave >= last[tree.seed] - 1)
-    return tree.recruits / np.where(late | ~(coupons > 0), np.nan, coupons)
+    late = tree.wave >= last[tree.seed] - 1
+    few = np.fmin(coupons, reported) < (np.median(coupons[coupons > 0]) if (coupons > 0).any() else 0)
+    return tree.recruits / np.where(((late | few) & (tree.recruits == 0)) | ~(coupons > 0), np.nan, coupons)
 
 
 def read_ids(table: Table, name: str) -> Cells:

@@ -116,10 +116,8 @@ def rds(
     if subgroup is not None and share is not None:
         if recruitment_rate is None:
             given = _coupons(table, coupons, given, recruitment.grow_tree(parent).recruits, notes)[order]
-            rate, average = (
-                recruitment.recruitment_rates(tree, given),
-                tree.recruits.sum() / max(np.nansum(given), 1),
-            )
+            rate = recruitment.recruitment_rates(tree, given, reported)
+            average = tree.recruits.sum() / max(np.nansum(given), 1)
         else:
             rate, average = columns.read_rates(table, recruitment_rate, missing)[order], None
         terms = columns.read_covariates(table, covariates, categorical, missing, notes)

@@ -1,0 +1,33 @@
+import io
+
+import pandas as pd
+
+FILE = "simulated_recruitment.csv"
+MODEL = ["--subgroup", "named_pat", "--share", "0.01", "--covariates", "sex,age", "--format", "csv"]
+TREE = ["--id", "id", "--recruiter", "recruiter", "--degree", "degree", "--trait", "insured"]
+
+
+def test_the_example_is_corrected_and_its_text_stays_text(nsum_command, tmp_path):
+    nsum_command("rds", "--example")
+    path = tmp_path / FILE
+    path.write_text(path.read_text().replace(",yes,", ",<b>yes,"))
+    done = nsum_command("rds", FILE, *TREE, *MODEL, "--population", "5,000", "--report", "page.html")
+    table = pd.read_csv(io.StringIO(done.stdout)).query("level != 'no'")
+    assert list(table)[:7] == ["trait", "level", "method", "degree", "estimate", "lower", "upper"]
+    assert ((table["lower"] < 0.7) & (table["upper"] > 0.7)).tolist() == [False, True] * 3
+    page = (tmp_path / "page.html").read_text()
+    assert page.count("<svg") == 5
+    assert "<b>yes" not in page
+    assert "already exists" in nsum_command("degrees", "--example", status=1).stderr
+
+
+def test_degrees_keeps_the_input_and_adds_the_estimates(nsum_command, tmp_path):
+    nsum_command("degrees", "--example")
+    done = nsum_command(
+        "degrees", FILE, "--reported", "degree", "--recruitment-rate", "rate", *MODEL, "--report", "d.html"
+    )
+    table, given = pd.read_csv(io.StringIO(done.stdout)), pd.read_csv(tmp_path / FILE)
+    pd.testing.assert_frame_equal(table.iloc[:, : given.shape[1]], given)
+    assert table["true_degree"].between(table["degree_lower"], table["degree_upper"]).mean() > 0.93
+    assert "delta_1" in done.stderr
+    assert "delta_1" in (tmp_path / "d.html").read_text().replace("<wbr>", "")

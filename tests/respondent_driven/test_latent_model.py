@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+from scipy.special import expit, logit
+from statsmodels.tools.numdiff import approx_hess
+
+import nsum
+from nsum.respondent_driven.reporting import LOW, OTHER, UNKNOWN, report_rows, tabulate_rules
+from nsum.simulate.recruitment import draw_community, draw_people, recruit
+from tests.reference import latent_degree as reference
+
+COLUMNS = {"reported": "degree", "subgroup": "subgroup", "share": 0.01, "recruitment_rate": "rate"}
+ONE_FORM = {"distribution": "poisson", "threshold": 0.3}
+NAMES = ["exact:intercept", "exact:slope", "heap:intercept", "heap:slope", "delta_1", "delta_2", "phi"]
+NAMES += ["degree:intercept", "degree:coin", "degree:normal"]
+
+
+def people(seed=0, size=500, scenario="model"):
+    return draw_people(np.random.default_rng(seed), size, scenario)
+
+
+def fit(frame, **options):
+    return nsum.degrees(frame, **{"covariates": "coin,normal", **COLUMNS, **options})
+
+
+def parameters(result):
+    table = result.model.parameters.set_index("parameter")
+    theta = table["estimate"][NAMES].to_numpy(copy=True)
+    theta[4:6], theta[6] = logit(theta[4:6]), np.log(theta[6])
+    return theta, table
+
+
+def squared_error(estimate, frame):
+    return np.mean((np.asarray(estimate) - frame["true_degree"]) ** 2)
+
+
+@pytest.mark.parametrize("kind", [LOW, OTHER, UNKNOWN])
+def test_each_way_of_reporting_sums_to_one(kind):
+    rules = tabulate_rules(np.array([0.3, -2, 0.1, 1, 1.5, 1.8, 0.3, 0.4, 0, 0]), 10.0, 40, 2000)
+    parts, scores, total, summed = np.zeros((2, 3, 41)), np.zeros((2, 3, 41)), np.zeros(41), 0
+    for report in range(1, 2001):
+        report_rows(rules, report, kind, parts, scores, total)
+        summed += parts.sum(axis=0)
+    np.testing.assert_allclose(summed[:, 1:] / rules.way[:, 1:], 1, atol=1e-10)
+
+
+@pytest.mark.parametrize("scenario", ["model", "misspecified"])
+def test_the_fit_is_a_maximum_of_the_plain_likelihood_and_has_its_posterior(scenario):
+    frame = people(1, 200, scenario)
+    frame.loc[::4, "rate"] = np.nan
+    result = fit(frame, threshold=0.3, distribution="poisson" if scenario == "model" else "negative-binomial")
+    theta, table = parameters(result)
+    others = {"kappa": table["estimate"].get("kappa"), "low_share": table["estimate"]["low_share"]}
+    top = result.fit.chosen.climb.people.top
+    mass = reference.joint(theta, frame, **others, top=top)
+    likelihood = mass.sum(axis=(0, 2))
+    assert result.model.trace[-1] == pytest.approx(np.log(likelihood).sum(), abs=1e-6)
+    posterior = mass.sum(axis=0) / likelihood[:, None]
+    np.testing.assert_allclose(result.table["degree_estimate"], posterior @ np.arange(1, top + 1), rtol=1e-8)
+    np.testing.assert_allclose(
+        result.table[["p_exact", "p_heaped", "p_guessed"]].T, mass.sum(axis=2) / likelihood, atol=1e-8
+    )
+    np.testing.assert_array_equal(
+        result.table["degree_upper"], (posterior.cumsum(axis=1) < 0.975).sum(axis=1) + 1
+    )
+    np.testing.assert_array_equal(
+        result.table["degree_lower"], (posterior.cumsum(axis=1) < 0.025).sum(axis=1) + 1
+    )
+    for name, factor in [(name, factor) for name in others if others[name] for factor in (0.97, 1.03)]:
+        moved = reference.joint(theta, frame, **others | {name: min(others[name] * factor, 1)}, top=top)
+        assert np.log(moved.sum(axis=(0, 2))).sum() < result.model.trace[-1] + 1e-3
+
+
+def test_standard_errors_are_those_of_the_plain_likelihood():
+    frame = people(2, 150)
+    theta, table = parameters(fit(frame, **ONE_FORM))
+    curvature = approx_hess(
+        theta, lambda at: -np.log(reference.joint(at, frame, top=45).sum(axis=(0, 2))).sum()
+    )
+    expected = np.sqrt(np.diag(np.linalg.inv(curvature)))
+    expected[4:7] *= [*(expit(theta[4:6]) * expit(-theta[4:6])), np.exp(theta[6])]
+    np.testing.assert_allclose(table["se"][NAMES], expected, rtol=0.02)
+
+
+def test_exact_em_never_falls_and_the_algorithms_agree():
+    exact, plain, simulated = (
+        fit(people(), **ONE_FORM, algorithm=name) for name in ("exact", "plain-em", "mcem")
+    )
+    assert (np.diff(exact.model.trace) > -1e-9).all()
+    assert (np.diff(plain.model.trace) > -1e-9).all()
+    for other, tolerance in ((plain, 0.005), (simulated, 0.05)):
+        np.testing.assert_allclose(
+            other.table["degree_estimate"], exact.table["degree_estimate"], atol=tolerance
+        )
+        assert other.model.trace[-1] == pytest.approx(exact.model.trace[-1], abs=0.01)
+
+
+def test_a_large_sample_recovers_the_true_parameters():
+    result = fit(people(3, 30_000))
+    table = parameters(result)[1].loc[NAMES]
+    truth = [4.8, -0.56, -4.4, 0.28, 0.84, 0.86, 1.4, 2.15, 0.35, 0.3]
+    assert (abs(table["estimate"] - truth) < 3.5 * table["se"]).all()
+    np.testing.assert_allclose(table["estimate"], truth, rtol=0.1)
+    assert 0 < result.fit.chosen.sample.threshold < 1 / 3
+    assert not result.warnings
+
+
+def test_degrees_are_nearly_as_good_as_under_the_true_parameters():
+    rng = np.random.default_rng(4)
+    community, ours, best = draw_community(rng, 5000, 0.7, "model"), 0, 0
+    for _ in range(15):
+        sample = recruit(rng, community, 500)
+        ours += squared_error(fit(sample).table["degree_estimate"], sample)
+        best += squared_error(reference.posterior_mean(reference.TRUTH, sample), sample)
+    assert ours < 1.25 * best
+
+
+def test_overdispersion_is_chosen_and_a_wrong_model_or_share_is_flagged():
+    assert fit(people()).fit.chosen.distribution == "poisson"
+    assert fit(people(), covariates=()).fit.chosen.distribution == "negative-binomial"
+    assert "do not follow the model" in fit(people(0, 1000, "misspecified")).warnings[0]
+    assert "--share" in fit(people(), share=0.002).warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "note"),
+    [
+        ("degree", 100_000, "treated as missing: 1."),
+        ("degree", 0, "zero or missing"),
+        ("subgroup", 999, "treated as missing: 1."),
+        ("normal", np.nan, "given its mean: 1."),
+    ],
+)
+def test_one_bad_answer_is_counted_and_leaves_the_others_alone(column, value, note):
+    frame = people()
+    clean = fit(frame).table["degree_estimate"]
+    frame.loc[0, column] = value
+    result = fit(frame)
+    assert any(note in line for line in result.notes)
+    assert np.abs(result.table["degree_estimate"] - clean)[1:].mean() < 0.05
+
+
+def test_exact_reports_are_left_as_they_are():
+    frame = people().assign(degree=lambda frame: frame["true_degree"])
+    assert squared_error(fit(frame).table["degree_estimate"], frame) < 0.05
+
+
+def test_text_covariates_and_row_order_change_nothing():
+    frame = people()
+    other = frame.assign(coin=np.where(frame["coin"], "Heads", "tails")).sample(frac=1, random_state=0)
+    found = fit(other).table.sort_index()["degree_estimate"]
+    np.testing.assert_allclose(found, fit(frame).table["degree_estimate"], atol=0.005)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda frame: frame[:20],
+        lambda frame: frame.assign(degree=10),
+        lambda frame: frame.assign(subgroup=0),
+        lambda frame: frame.assign(rate=np.nan),
+        lambda frame: frame.assign(normal=2 * frame["coin"]),
+    ],
+)
+def test_data_that_cannot_identify_the_model_give_no_degrees(spoil):
+    with pytest.raises(nsum.NsumError, match="cannot identify"):
+        fit(spoil(people()))

@@ -1,0 +1,188 @@
+import contextlib
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nsum
+from nsum.respondent_driven.intervals import estimate_trait
+from nsum.respondent_driven.recruitment import grow_tree, recruitment_rates
+from nsum.respondent_driven.weighting import successive_weights
+from nsum.simulate.recruitment import draw_community, recruit, recruitment_file
+
+COLUMNS = {"id": "id", "recruiter": "recruiter", "degree": "degree", "trait": "insured", "replicates": 100}
+MODEL = {"subgroup": "named_pat", "share": 0.01, "covariates": "sex,age"}
+
+
+def rds(frame, **options):
+    return nsum.rds(frame, **COLUMNS | options)
+
+
+def small(recruiters, traits="abab", degrees=(1, 2, 4, 4), ids="1234"):
+    frame = pd.DataFrame(
+        {"id": list(ids), "recruiter": recruiters, "degree": degrees, "insured": list(traits)}
+    )
+    return frame.set_axis(frame.index + 2)
+
+
+@pytest.fixture(scope="module")
+def example():
+    return recruitment_file(1, 500)
+
+
+@pytest.mark.parametrize("name", ["fauxmadrona", "fauxsycamore"])
+def test_estimates_and_standard_errors_are_those_of_r(name, shared_data):
+    peer = json.loads((shared_data / "peers/expected.json").read_text())[name]
+    options = {"trait": "disease", "population": peer["true_population_size"], "replicates": 1000}
+    table = rds(shared_data / f"peers/{name}.csv", **options).table.query("level == '1'").set_index("method")
+    assert table["estimate"]["RDS-I"] == pytest.approx(peer["rds_i"], abs=1e-6)
+    assert table["estimate"]["RDS-II"] == pytest.approx(peer["rds_ii"], abs=1e-6)
+    assert table["estimate"]["RDS-SS"] == pytest.approx(peer["gile_ss"]["mean"], abs=0.002)
+    chain = peer["salganik_bootstrap"]["textbook"]
+    errors = chain["rds_i"]["se"], chain["rds_ii"]["se"], peer["gile_bootstrap_ss"]["se"]
+    np.testing.assert_allclose(table["se"], errors, rtol=0.15)
+
+
+def test_rds_i_of_three_levels_is_the_eigenvector_over_harmonic_means(example):
+    frame = example.assign(insured=example["age"] % 3)
+    source = frame["recruiter"].map(frame.set_index("id")["insured"])
+    steps = pd.crosstab(source, frame["insured"], normalize="index").to_numpy()
+    sizes = np.linalg.matrix_power(steps, 200)[0] * (1 / frame["degree"]).groupby(frame["insured"]).mean()
+    np.testing.assert_allclose(rds(frame, method="rds-i").table["estimate"], sizes / sizes.sum())
+
+
+def test_successive_sampling_runs_from_a_census_to_rds_ii(example):
+    degree = example["degree"].to_numpy(float)
+    np.testing.assert_allclose(
+        successive_weights(degree, 1e9) / 1e9, 1 / degree / (1 / degree).sum(), rtol=1e-3
+    )
+    assert successive_weights(degree, 501).sum() == pytest.approx(501)
+    census = rds(example, population=500, method="RDS-SS").table
+    np.testing.assert_allclose(
+        census["estimate"], example["insured"].value_counts(normalize=True).sort_index()
+    )
+    assert (census["se"] < 1e-12).all()
+
+
+def test_coupons_letter_case_and_row_order_change_nothing(example):
+    frame = example.assign(
+        redeemed=example["recruiter"] + "/" + example.groupby("recruiter").cumcount().astype(str)
+    )
+    frame.loc[frame["recruiter"] == "", "redeemed"] = "Seed"
+    for k in range(3):
+        frame[f"c{k}"] = (frame["id"].str.upper() + f"/{k}").where(frame["coupons"] > k)
+    options = {"population": 5000, **MODEL}
+    found = rds(
+        frame.sample(frac=1, random_state=1),
+        recruiter=None,
+        redeemed="redeemed",
+        issued="c0,c1,c2",
+        **options,
+    )
+    pd.testing.assert_frame_equal(found.table, rds(example, coupons="coupons", **options).table)
+    frame.loc[400, "redeemed"] = "typo"
+    with pytest.raises(nsum.NsumError, match=r"row 400.*not a coupon"):
+        rds(frame, recruiter=None, redeemed="redeemed", issued="c0,c1,c2")
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "message"),
+    [
+        (small(["", 1, 1, 2], ids="1232"), {}, "rows 3, 5: each has the id"),
+        (small(["", 1, 9, 2]), {}, "row 4.*not the id of anyone"),
+        (small(["", 3, 4, 2]), {}, "rows 3, 4, 5 recruit each other"),
+        (small(["", 3, 2, 2]), {}, "rows 3, 4 recruit each other"),
+        (small(["", 1, 3, 2]), {}, "row 4.*their own recruiter"),
+        (small(["", 1, 1, 2]), {"population": 3}, "smaller than the 4 rows"),
+        (small(["", 1, 1, 2], degrees=(1, -2, 3, 4)), {}, "row 3.*not a count"),
+        (small(["", 1, 1, 2]), {"share": 0.01}, "both --subgroup and --share"),
+    ],
+)
+def test_bad_input_is_named(frame, options, message):
+    with pytest.raises(nsum.NsumError, match=message):
+        rds(frame, **options)
+
+
+def test_missing_values_and_a_level_that_recruited_nobody_follow_their_rules():
+    result = rds(small(["", 1, 1, 1], ["a", "b", "a", ""], (0, 2, 4, 8)), method="RDS-II")
+    np.testing.assert_allclose(result.table["estimate"], [0.5, 0.5])
+    said = " ".join(result.notes + result.warnings)
+    for words in ("median of 4 as their reported one: 1.", "left out of its estimates: 1.", 'did: 1 ("b")'):
+        assert words in said
+
+
+def test_rds_i_is_undefined_for_groups_that_never_meet():
+    result = rds(small(["", "", 1, 2]))
+    assert result.table["estimate"].isna().tolist() == [True, False] * 2
+    assert "undefined" in result.warnings[0]
+
+
+def test_a_rate_is_unknown_for_anyone_with_no_chance_to_recruit():
+    tree = grow_tree(np.array([-1, 0, 0, 0, 0, 1, 1, 5]))
+    coupons, reported = np.array([4.0, 3, 3, 0, 3, 3, 3, 3]), np.array([9.0, 9, 9, 9, 1, 9, 9, 9])
+    expected = [1, 2 / 3, 0, np.nan, np.nan, 1 / 3, np.nan, np.nan]
+    np.testing.assert_allclose(recruitment_rates(tree, coupons, reported), expected)
+
+
+@pytest.mark.parametrize("by_rate", [True, False])
+def test_rates_from_the_tree_remove_most_of_the_bias(by_rate):
+    rng, errors = np.random.default_rng(5), []
+    community = draw_community(rng, 5000, 0.7, "model")
+    for _ in range(12):
+        frame = recruit(rng, community, 500, by_rate).reset_index(names="id")
+        options = {"subgroup": "subgroup", "share": 0.01, "covariates": "coin,normal", "coupons": "coupons"}
+        table = rds(frame, trait="trait", method="RDS-II", replicates=20, **options).table
+        errors.append(table["estimate"][2:] - np.average(frame["trait"], weights=1 / frame["true_degree"]))
+    reported, latent = np.mean(errors, axis=0)
+    assert reported < -0.2
+    assert abs(latent) < 0.015
+
+
+def test_uncertain_degrees_widen_the_intervals(example):
+    result = rds(example, population=5000, replicates=3000, **MODEL)
+    degree, options = result.people["degree_harmonic"].to_numpy(), {"population": 5000, "replicates": 3000}
+    trait, rng = result.traits["insured"][0], np.random.default_rng(0)
+    certain = estimate_trait(
+        trait, result.tree.recruiter, degree, degree[None], rng, methods=["RDS-II", "RDS-SS"], **options
+    )
+    latent = result.table.query("degree == 'latent' and level == 'yes'").set_index("method")
+    for method, (estimate, _, _, error) in certain.items():
+        assert latent["estimate"][method] == estimate[1]
+        assert latent["se"][method] > 1.08 * error[1]
+
+
+CELLS = st.sampled_from(["", "", "1", "2", "3.0", "4", "0", "NA", "-1", "1e15", "x", "0.5"])
+
+
+@given(
+    st.lists(st.tuples(st.integers(-1, 7), CELLS | st.just("5"), CELLS), min_size=1, max_size=7),
+    st.booleans(),
+)
+def test_any_file_gives_prevalences_or_a_plain_error(rows, sound):
+    frame = pd.DataFrame(rows, columns=["recruiter", "degree", "insured"]).reset_index(names="id")
+    if sound:
+        frame["recruiter"] = np.minimum(frame["recruiter"], frame["id"] - 1)
+    with contextlib.suppress(nsum.NsumError):
+        table = rds(frame, population=8, replicates=20).table.dropna(subset="estimate")
+        np.testing.assert_allclose(table.groupby("method")["estimate"].sum(), 1)
+        assert not ((table["lower"] > table["estimate"]) | (table["upper"] < table["estimate"])).any()
+
+
+@given(
+    st.integers(0, 999), st.sampled_from([3, 10, 40]), st.sampled_from([0.001, 0.01, 0.5]), st.integers(1, 5)
+)
+def test_any_answers_give_degrees_or_a_plain_error(seed, largest, share, unit):
+    rng = np.random.default_rng(seed)
+    columns = {
+        "d": unit * rng.integers(largest, size=40),
+        "y": rng.poisson(seed % 4, 40),
+        "r": rng.integers(2, size=40),
+    }
+    with contextlib.suppress(nsum.NsumError):
+        options = {"reported": "d", "subgroup": "y", "recruitment_rate": "r", "distribution": "poisson"}
+        table = nsum.degrees(pd.DataFrame(columns), share=share, **options).table
+        assert (table["degree_estimate"] > 0.999).all()
+        assert (table["degree_lower"] <= table["degree_upper"]).all()
