@@ -21,7 +21,8 @@ from tests.reference import latent_degree as reference
 _MODEL = {"subgroup": "named_pat", "share": SHARE, "covariates": "sex,age"}
 _TREE = {"id": "id", "recruiter": "recruiter", "degree": "degree", "trait": "insured"}
 _CALLS = {"degrees": {"reported": "degree", "recruitment_rate": "rate"} | _MODEL, "rds": _TREE | _MODEL}
-_ACCURACY = 0.01  # every estimated degree is this near to its value at the maximum
+# The exact fit leaves every degree within 0.001 of its value at the maximum, so that is the same accuracy.
+_ACCURACY = 0.001
 _R = """
 suppressMessages(library(RDS)); a <- commandArgs(TRUE); f <- read.csv(a[1]); N <- 10 * nrow(f)
 f$recruiter[f$recruiter == ""] <- "seed"; f$insured <- factor(f$insured)

@@ -42,7 +42,7 @@ def diagnose(fit: Fit) -> Diagnostics:
         f"Model: {chosen.distribution} true degrees, and {(people.kind == LOW).sum():,} low recruiters, "
         f"with a rate below {chosen.sample.threshold:.3g}. Converged in {len(chosen.climb.trace) - 1} rounds "
         f"at a log-likelihood of {chosen.climb.trace[-1]:,.2f}.",
-        f"Check of fit: p = {p_value:.2g} for the reports. Contacts in the subgroup: {seen:,} reported, "
+        f"Check of fit: p = {p_value:.3f} for the reports. Contacts in the subgroup: {seen:,} reported, "
         f"{contacts:,.0f} predicted.",
     ]
     warnings = []

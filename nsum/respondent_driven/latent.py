@@ -1,6 +1,7 @@
 """Fitting the latent-degree model: choose its form, judge whether it is identified, and use it."""
 
 import functools
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,11 +17,20 @@ from nsum.respondent_driven.maximisation import (
     monte_carlo_em,
     observed_information,
 )
-from nsum.respondent_driven.parameters import ALPHA, KAPPA, limits, starting_point
+from nsum.respondent_driven.parameters import (
+    ALPHA,
+    CAREFUL_HABITS,
+    KAPPA,
+    LOOSE_HABITS,
+    Habits,
+    limits,
+    starting_point,
+)
 from nsum.respondent_driven.posterior import HARMONIC_MEAN, MEAN, WAYS, describe
 
 DISTRIBUTIONS = ("poisson", "negative-binomial")
 ALGORITHMS = ("exact", "plain-em", "mcem")
+_AIC = operator.attrgetter("aic")
 _LOOSEST_LEVEL = 0.25  # standard error of the mean log degree
 
 
@@ -96,16 +106,26 @@ def fit_degrees(
     if threshold is not None:
         check_number("threshold", threshold, 0, 1)
         thresholds = [threshold]
-    candidates = []
-    for sample in (prepare(answers, cut) for cut in thresholds):
-        for name in DISTRIBUTIONS if distribution == "auto" else [distribution]:
-            start = starting_point(sample.people.scale, sample.people.design.shape[1], name != "poisson")
-            if algorithm == "mcem":
-                climb = monte_carlo_em(start, sample.people, np.random.default_rng(int(seed)))
-            else:
-                climb = exact_em(start, sample.people, accelerate=algorithm == "exact")
-            candidates.append(Candidate(name, sample, climb))
-    chosen = min(candidates, key=lambda candidate: candidate.aic)
+
+    def attempt(name: str, sample: Sample, habits: Habits) -> Candidate:
+        start = starting_point(sample.people.scale, sample.people.design.shape[1], name != "poisson", habits)
+        if algorithm == "mcem":
+            return Candidate(
+                name, sample, monte_carlo_em(start, sample.people, np.random.default_rng(int(seed)))
+            )
+        return Candidate(name, sample, exact_em(start, sample.people, accelerate=algorithm == "exact"))
+
+    names = DISTRIBUTIONS if distribution == "auto" else [distribution]
+    samples = [prepare(answers, cut) for cut in thresholds]
+    candidates = [attempt(name, sample, LOOSE_HABITS) for sample in samples for name in names]
+    # Widely spread reports may be loose reports of similar degrees, or careful ones of widely spread degrees.
+    # Each reading can be a maximum of its own.
+    if min(candidates, key=_AIC).distribution != "poisson":
+        for index, first in enumerate(candidates):
+            if first.distribution != "poisson":
+                others = [attempt(first.distribution, first.sample, habits) for habits in CAREFUL_HABITS]
+                candidates[index] = min([first, *others], key=_AIC)
+    chosen = min(candidates, key=_AIC)
     return Fit(answers, chosen, candidates, _covariance(chosen.climb))
 
 

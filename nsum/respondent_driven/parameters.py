@@ -15,6 +15,13 @@ _LOWEST = (-60.0, -60.0, -60.0, -60.0, -9.0, -9.0, -5.0, -9.0, -4.0)
 _HIGHEST = (60.0, 60.0, 60.0, 60.0, 9.0, 9.0, 9.0, 9.0, 9.0)
 _COEFFICIENT_LIMIT = 10.0
 
+Habits = tuple[float, ...]
+"""The entries before `PHI`."""
+LOOSE_HABITS: Habits = (0, -2, 0, 1, 1, 1)
+"""Exact answers are likelier from those who know few, and widely scattered heaping from the others."""
+CAREFUL_HABITS: tuple[Habits, ...] = ((3, -1, 3, 1, -1, 0), (3, -3, 2, 2, -4, 0))
+"""Few guess, and heaped reports are near the truth."""
+
 
 def limits(theta: Floats) -> tuple[Floats, Floats]:
     """The least and greatest value of each entry. An infinite entry is held where it is."""
@@ -26,10 +33,10 @@ def limits(theta: Floats) -> tuple[Floats, Floats]:
     )
 
 
-def starting_point(scale: float, coefficients: int, overdispersed: bool) -> Floats:
-    """Degrees near the median report; exact answers likelier from the few, heaped ones from the many."""
+def starting_point(scale: float, coefficients: int, overdispersed: bool, habits: Habits) -> Floats:
+    """Degrees near the median report, and these reporting habits."""
     theta = np.zeros(ALPHA + coefficients)
-    theta[[EXACT_SLOPE, HEAP_SLOPE, DELTA_LOW, DELTA_OTHER]] = -2.0, 1.0, 1.0, 1.0
+    theta[:PHI] = habits
     theta[KAPPA] = 1.0 if overdispersed else np.inf
     theta[ALPHA] = np.log(scale)
     return theta

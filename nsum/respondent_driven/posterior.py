@@ -65,7 +65,7 @@ def predict(theta: Floats, people: People) -> tuple[Floats, float]:
     row, degrees, contacts = np.zeros(width), np.zeros((3, width)), 0.0
     for person in range(len(people.report)):
         mean = mean_degree(theta, people.design, person)
-        divisor = np.exp(degree_row(counts, mean, np.int64(-1), 0.0, people.top, row))
+        divisor = np.exp(degree_row(counts, mean, -1, 0.0, people.top, row))
         for degree in range(1, width):
             if people.report[person]:
                 degrees[people.kind[person], degree] += row[degree] * divisor

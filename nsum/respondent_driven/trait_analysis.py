@@ -1,6 +1,6 @@
 """`nsum.rds`: prevalences from a recruitment file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -206,7 +206,7 @@ def _coupons(
     return given
 
 
-def _trait_cautions(name: str, codes: Ints, levels: Sequence[str], tree: Tree) -> list[str]:
+def _trait_cautions(name: str, codes: Ints, levels: list[str], tree: Tree) -> list[str]:
     counts, cautions = transitions(codes, tree.recruiter, len(levels)), []
     if absent := (codes < 0).sum():
         cautions.append(f"people with no value, left out of its estimates: {absent:,}.")

@@ -66,5 +66,5 @@ def rds_i_of(trait: Ints, recruiter: Ints, degree: Floats, levels: int) -> Float
     counts = transitions(trait, recruiter, levels)
     if not is_connected(counts):
         return np.full(levels, np.nan)
-    people, inverse = (np.bincount(trait + 1, each, levels + 1)[1:] for each in (degree**0, 1 / degree))
+    people, inverse = (shares(trait, each, levels) * (trait >= 0).sum() for each in (degree**0, 1 / degree))
     return rds_i(counts, people, inverse)

@@ -4,6 +4,8 @@ from scipy.special import expit, logit
 from statsmodels.tools.numdiff import approx_hess
 
 import nsum
+from nsum.respondent_driven.maximisation import exact_em
+from nsum.respondent_driven.parameters import LOOSE_HABITS, starting_point
 from nsum.respondent_driven.reporting import LOW, OTHER, UNKNOWN, report_rows, tabulate_rules
 from nsum.simulate.recruitment import draw_community, draw_people, recruit
 from tests.reference import latent_degree as reference
@@ -142,6 +144,20 @@ def test_one_bad_answer_is_counted_and_leaves_the_others_alone(column, value, no
 def test_exact_reports_are_left_as_they_are():
     frame = people().assign(degree=lambda frame: frame["true_degree"])
     assert squared_error(fit(frame).table["degree_estimate"], frame) < 0.05
+
+
+def test_the_higher_of_two_maxima_is_found():
+    gains = []
+    for rng in map(np.random.default_rng, range(6)):
+        true = np.ceil(rng.lognormal(3, 1, 500)).astype(int)
+        rounded = np.where(true > 20, 10 * np.rint(true / 10), true)
+        chosen = fit(
+            people().assign(degree=rounded, subgroup=rng.binomial(true, 0.01)), threshold=0.3
+        ).fit.chosen
+        start = starting_point(chosen.sample.people.scale, 3, True, LOOSE_HABITS)
+        gains.append(chosen.climb.trace[-1] - exact_em(start, chosen.sample.people).trace[-1])
+    assert min(gains) >= 0
+    assert max(gains) > 5
 
 
 def test_text_covariates_and_row_order_change_nothing():
