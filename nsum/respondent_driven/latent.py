@@ -31,7 +31,8 @@ from nsum.respondent_driven.posterior import HARMONIC_MEAN, MEAN, WAYS, describe
 DISTRIBUTIONS = ("poisson", "negative-binomial")
 ALGORITHMS = ("exact", "plain-em", "mcem")
 _AIC = operator.attrgetter("aic")
-_LOOSEST_LEVEL = 0.25  # standard error of the mean log degree
+_LOOSEST_LEVEL = 0.25  # standard error of the median person's log expected degree
+_FLAT = 1e-3  # a curvature that differences of the gradient cannot tell from zero
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,9 @@ def _covariance(climb: Climb) -> Floats:
     free = (low < climb.theta) & (climb.theta < high)
     values, vectors = np.linalg.eigh(observed_information(climb.theta, climb.people)[np.ix_(free, free)])
     covariance = np.zeros((len(free), len(free)))
-    covariance[np.ix_(free, free)] = (vectors / np.maximum(values, 1e-6)) @ vectors.T
-    if not (free[ALPHA] and np.sqrt(covariance[ALPHA, ALPHA]) < _LOOSEST_LEVEL):
+    covariance[np.ix_(free, free)] = (vectors / np.maximum(np.abs(values), _FLAT)) @ vectors.T
+    variances = (climb.people.design @ covariance[ALPHA:, ALPHA:] * climb.people.design).sum(axis=1)
+    if not (free[ALPHA] and np.median(variances) < _LOOSEST_LEVEL**2):
         raise unidentified(
             f"the typical degree has a relative standard error above {_LOOSEST_LEVEL:.0%}. "
             "It needs more people, or a larger subgroup."
