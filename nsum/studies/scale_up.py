@@ -45,7 +45,7 @@ class Surveys:
 
 def unused(cell: Cell) -> list[str]:
     """A network has the factors that its function takes. `rho` applies unless a file gives the group."""
-    taken = settings.parameters(cell.get("network._target_"))
+    taken = settings.parameters(str(cell.get("network._target_")))
     lacking = [key for key in ("nodes", "mu", "a") if key not in taken]
     return (
         lacking + ["rho"] * (cell.get("network.hidden") is not None) + ["replicates"] * (not cell["coverage"])

@@ -35,7 +35,7 @@ def options(cell: Cell, group: str) -> Options:
 
 def network_options(cell: Cell) -> Options:
     """Everything that decides a cell's network."""
-    wanted = parameters(cell.get(f"network.{TARGET}"))
+    wanted = parameters(str(cell.get(f"network.{TARGET}")))
     return (
         *options(cell, "network"),
         *((key, _frozen(cell[key])) for key in NETWORK_FACTORS if key in wanted),

@@ -27,6 +27,8 @@ def spread(axes: Axes, defaults: dict[str, Any]) -> Axes:
     result: Axes = {}
     for key, values in axes.items():
         only = values[0] if len(values) == 1 else None
+        if only == [] and key in ("study", "cluster"):
+            raise NsumError(f"{key}=[] is not allowed: name one option.")
         if isinstance(only, dict):
             result |= spread(
                 {f"+{key.lstrip('+')}.{name}": [value] for name, value in only.items()}, defaults
