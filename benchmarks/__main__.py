@@ -1,5 +1,6 @@
 """`python -m benchmarks [NAME ...]` runs all the benchmarks, or the named ones, and prints Markdown."""
 
+import compileall
 import os
 import pkgutil
 import sys
@@ -14,6 +15,8 @@ def main() -> None:
     """Print each row as soon as it is measured."""
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[threads] = "1"
+    # An installation has its bytecode, and without it every start would parse the source again.
+    compileall.compile_dir(Path(__file__).parents[1] / "nsum", quiet=1)
     found = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     for name in sys.argv[1:] or [name for name in found if name != "__main__"]:
         module = import_module(f"benchmarks.{name}")
@@ -27,7 +30,7 @@ def main() -> None:
 
 
 def _line(row: Row) -> str:
-    cells = [row.feature, row.size, _time(row.ours, "wall"), _time(row.ours, "cpu")]
+    cells = [row.feature.replace("`", ""), row.size, _time(row.ours, "wall"), _time(row.ours, "cpu")]
     cells += [f"{row.ours.memory:,.0f}".replace("nan", ""), row.against]
     if row.baseline and row.ratio:
         cells += [f"{_time(row.baseline, row.clock)} {row.clock.replace('cpu', 'CPU')}", _number(row.ratio)]

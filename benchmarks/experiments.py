@@ -54,6 +54,9 @@ def _report(scratch: Path) -> Iterator[Row]:
 def _experiments() -> Iterator[Row]:
     sweep = _survey_cost("sweep")
     for name in sorted(file.stem for file in packaged("experiments").glob("*.yaml") if file.stem != "sweep"):
+        # Another study's realization is not a survey. benchmarks/rds.py times that one.
+        if make_request([name]).study != make_request([]).study:
+            continue
         row = Row(
             f"nsum run {name}", "one survey", _survey_cost(name), "a survey of sweep", sweep, 1 / _DEAREST
         )

@@ -20,8 +20,18 @@ def rows(scratch: Path) -> Iterator[Row]:
         return time_nsum("run", "-m", "sweep", *arguments, f"out={out}", cwd=scratch)
 
     one = time_nsum("run", *ONE_CELL, cwd=scratch, repeats=4)
+    # Numba imports scipy.linalg when it loads a compiled function.
     imports = time_imports(
-        "hydra", "numba", "pandas", "zarr", "click", "tabulate", "tqdm", "filelock", cwd=scratch
+        "hydra",
+        "numba",
+        "pandas",
+        "zarr",
+        "click",
+        "tabulate",
+        "tqdm",
+        "filelock",
+        "scipy.linalg",
+        cwd=scratch,
     )
     yield Row("`nsum run`", "one cell", one, "importing its libraries", imports, 0.5, "wall")
     yield Row("`nsum run`, first after installing", "one cell", time_first_run("run", *ONE_CELL, cwd=scratch))
@@ -37,7 +47,8 @@ def rows(scratch: Path) -> Iterator[Row]:
     again = time_nsum("run", "-m", "sweep", "report=false", "out=out", cwd=scratch, repeats=3)
     yield Row("the same again, finished", "`report=false`", again, "the first run", bare, 10)
     yield Row("the same again, finished", "`report=false`", again, "the first run", bare, 10, "wall")
-    yield Row("two workers", "3,630 cells", default, "one worker", fresh("cluster.workers=1"), 1.7, "wall")
+    for size, two, options in (("`report=false`", bare, ["report=false"]), ("with the report", default, [])):
+        yield Row("two workers", size, two, "one worker", fresh("cluster.workers=1", *options), 1.7, "wall")
 
     for model in ("er", "sf", "sbm"):
         small, large = (fresh(f"network={model}", f"nodes={10**power}", "report=false") for power in (6, 9))
