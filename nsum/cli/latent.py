@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from nsum.cli.options import F, list_option
-from nsum.errors import NsumError
 
 log = logging.getLogger(__name__)
 
@@ -73,11 +72,8 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def _write_example(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
     if wanted:
         from nsum.simulate.recruitment import recruitment_file
-        from nsum.tables import to_csv, write_text
+        from nsum.tables.writing import write_examples
 
-        text = to_csv(recruitment_file(seed=1, size=500))
-        if _EXAMPLE.exists() and _EXAMPLE.read_bytes().splitlines() != text.encode().splitlines():
-            raise NsumError(f"{_EXAMPLE} already exists and is not the example. Move it first.")
-        write_text(_EXAMPLE, text)
+        write_examples({_EXAMPLE: recruitment_file(seed=1, size=500)})
         log.info("Wrote %s. It is simulated: 500 of 5,000 people, 70%% of whom are insured.", _EXAMPLE)
         context.exit()

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nsum.errors import NsumError
-from nsum.tables import to_csv, write_text
+from nsum.tables.writing import write_examples
 
 POPULATION = 1_000_000
 HIDDEN = {"drug_users": 12_000, "sex_workers": 6_000, "homeless": 3_000}
@@ -47,11 +46,6 @@ def simulated_survey() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def write_example(folder: Path) -> list[Path]:
     """Write the survey and the known sizes as two CSV files, unless that would replace other files."""
-    names = ("simulated_survey.csv", "simulated_sizes.csv")
-    texts = {folder / name: to_csv(frame) for name, frame in zip(names, simulated_survey(), strict=True)}
-    for path, text in texts.items():
-        if path.exists() and path.read_bytes().splitlines() != text.encode().splitlines():
-            raise NsumError(f"{path} already exists and is not the example. Move it first.")
-    for path, text in texts.items():
-        write_text(path, text)
-    return list(texts)
+    paths = [folder / "simulated_survey.csv", folder / "simulated_sizes.csv"]
+    write_examples(dict(zip(paths, simulated_survey(), strict=True)))
+    return paths

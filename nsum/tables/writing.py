@@ -2,12 +2,13 @@
 
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from nsum.errors import NsumError
 from nsum.tables.cells import is_number, printable
 
 
@@ -63,6 +64,16 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
     except OSError as error:
         partial.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def write_examples(frames: Mapping[Path, pd.DataFrame]) -> None:
+    """Write each frame as a CSV file, or none of them if that would replace a file with other contents."""
+    texts = {path: to_csv(frame) for path, frame in frames.items()}
+    for path, text in texts.items():
+        if path.exists() and path.read_bytes().splitlines() != text.encode().splitlines():
+            raise NsumError(f"{path} already exists and is not the example. Move it first.")
+    for path, text in texts.items():
+        write_text(path, text)
 
 
 def _inert(cell: Any) -> Any:
