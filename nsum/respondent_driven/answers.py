@@ -53,6 +53,11 @@ def candidate_thresholds(answers: Answers) -> list[float]:
     return cuts[nearest : nearest + 2].tolist()
 
 
+def largest_plausible(reports: Floats | Ints) -> int:
+    """Ten times the 90th percentile of the reports above zero, and at least 100."""
+    return 10 * max(int(np.quantile(reports[reports > 0], 0.9, method="higher")), 10)
+
+
 def prepare(answers: Answers, threshold: float) -> Sample:
     """Set aside what would wreck the fit, and sort people so that the order of rows cannot matter."""
     report = np.nan_to_num(answers.reported).astype(np.int64)
@@ -62,7 +67,7 @@ def prepare(answers: Answers, threshold: float) -> Sample:
     median, usual = np.quantile(report[report > 0], [0.5, 0.9], method="higher")
     if usual > MOST_USUAL_REPORT:
         raise NsumError(f"Over a tenth of the reported degrees are above {MOST_USUAL_REPORT:,}, the limit.")
-    fence = 10 * max(int(usual), 10)
+    fence = largest_plausible(report)
     top = int(1.5 * usual) + 30
     wild_report = report > fence
     wild_known = (known > 0) & ((known >= 2 * top) | ~(bdtrc(known - 1, fence, answers.share) > 1e-6))

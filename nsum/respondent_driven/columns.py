@@ -34,7 +34,19 @@ def read_counts(table: Table, name: str, missing: Sequence[Any], whole: bool = T
     """Numbers of people, NaN where missing."""
     values = table.numbers(name, missing, _ADVICE)
     table.refuse((values < 0) | (whole & (values % 1 > 0)), name, f"is not a count of people. {_ADVICE}")
+    table.refuse((values > 0) & (values < 1), name, f"is less than one person. {_ADVICE}")
     return values
+
+
+def check_roles(table: Table, reported: str, subgroup: str, covariates: Iterable[str]) -> None:
+    """The model counts each answer once. A report among its own predictors would pass for the truth."""
+    names = [table.find(reported), table.find(subgroup), *table.find_all(covariates)]
+    for name in names[:2]:
+        if names.count(name) > 1:
+            raise NsumError(
+                f"{table.source}, column {quoted(name)} can be only one of the reported degree, "
+                "the subgroup count and a covariate. Name it once."
+            )
 
 
 def read_rates(table: Table, name: str, missing: Sequence[Any]) -> Floats:
@@ -72,7 +84,9 @@ def read_covariates(
             rule = "given its mean"
         else:
             codes, levels = read_levels(table, name, missing)
-            for code in np.roll(np.unique(codes), -int(codes.min() < 0))[1:]:
+            present = np.roll(np.unique(codes), -int(codes.min() < 0))
+            # A lone level is kept, for the model to refuse as it does a constant number.
+            for code in present[1:] if len(present) > 1 else present:
                 columns[f"{name}={levels[code] if code >= 0 else '(missing)'}"] = (codes == code) * 1.0
             rule = "treated as a level"
         if len(given) < len(labels):

@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from nsum.errors import NsumError
+from nsum.respondent_driven import columns
 from nsum.respondent_driven.answers import Answers
-from nsum.respondent_driven.columns import Names, check_rows, listed, read_counts, read_covariates, read_rates
+from nsum.respondent_driven.columns import Names, listed
 from nsum.respondent_driven.diagnostics import Diagnostics, announce, diagnose
 from nsum.respondent_driven.latent import Fit, fit_degrees
 from nsum.tables import Source, quoted, read_table
@@ -56,15 +57,16 @@ def degrees(
         missing: Cells that stand for no answer, such as 999.
     """
     table = read_table(source, [reported, subgroup, recruitment_rate], sheet=sheet)
-    check_rows(table)
-    missing = listed(missing)
+    columns.check_rows(table)
+    covariates, categorical, missing = map(listed, (covariates, categorical, missing))
+    columns.check_roles(table, reported, subgroup, covariates + categorical)
     notes: list[str] = []
     answers = Answers(
-        read_counts(table, reported, missing),
-        read_counts(table, subgroup, missing),
-        read_rates(table, recruitment_rate, missing),
+        columns.read_counts(table, reported, missing),
+        columns.read_counts(table, subgroup, missing),
+        columns.read_rates(table, recruitment_rate, missing),
         share,
-        read_covariates(table, listed(covariates), listed(categorical), missing, notes),
+        columns.read_covariates(table, covariates, categorical, missing, notes),
     )
     fit = fit_degrees(answers, distribution=distribution, threshold=threshold, algorithm=algorithm, seed=seed)
     for name in sorted(fit.posterior.keys() & set(table.headers)):

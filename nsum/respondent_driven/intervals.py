@@ -38,19 +38,24 @@ def estimate_trait(
         weights = np.array([successive_weights(row, population) for row in draws])
         again = gile_bootstrap(trait, recruiter, draws, weights, levels, replicates, gile_rng)
         found["RDS-SS"] = shares(trait, successive_weights(degree, population), levels), again
-    return {method: _interval(*found[method], int((trait >= 0).sum())) for method in methods}
+    people = int((trait >= 0).sum())
+    return {
+        method: _interval(*found[method], 1 / people - (1 / population if method == "RDS-SS" else 0))
+        for method in methods
+    }
 
 
-def _interval(estimate: Floats, replicates: Floats, people: int) -> Floats:
+def _interval(estimate: Floats, replicates: Floats, plain_variance: float) -> Floats:
     """Wilson's interval at the sample size that gives the bootstrap's variance, so it stays within 0 and 1.
 
-    Where the replicates cannot vary, as for a level that everyone has, the real sample size stands in.
+    Where the replicates cannot vary, as for a level that everyone has, a simple random sample stands in:
+    `plain_variance` is its variance over p(1 - p), which is 0 for a census.
     """
     replicates = replicates[~np.isnan(replicates[:, 0])]
     error = replicates.std(axis=0, ddof=1) if len(replicates) > 1 else np.full(len(estimate), np.nan)
     spread = estimate * (1 - estimate)
     fixed = (spread < 1e-12) | (error < 1e-12)
-    ratio = _Z**2 * np.where(fixed, 1 / people, error**2 / np.maximum(spread, 1e-12))
+    ratio = _Z**2 * np.where(fixed, plain_variance, error**2 / np.maximum(spread, 1e-12))
     half = np.sqrt(ratio * spread + ratio**2 / 4)
     lower, upper = ((estimate + ratio / 2 + sign * half) / (1 + ratio) for sign in (-1, 1))
     error = np.where(np.isnan(estimate), np.nan, error)

@@ -10,7 +10,7 @@ import pandas as pd
 from nsum.arrays import Floats, Ints
 from nsum.errors import NsumError, check_number, suggestion
 from nsum.respondent_driven import columns, recruitment
-from nsum.respondent_driven.answers import Answers
+from nsum.respondent_driven.answers import Answers, largest_plausible
 from nsum.respondent_driven.columns import Names, listed
 from nsum.respondent_driven.diagnostics import Diagnostics, announce, diagnose
 from nsum.respondent_driven.intervals import DEGREE_DRAWS, METHODS, estimate_trait
@@ -18,7 +18,7 @@ from nsum.respondent_driven.latent import fit_degrees
 from nsum.respondent_driven.recruitment import Tree
 from nsum.respondent_driven.weighting import is_connected, transitions
 from nsum.tables import Source, Table, quoted, read_table
-from nsum.tables.cells import is_number
+from nsum.tables.cells import as_number, is_number
 
 PREVALENCES = ("estimate", "lower", "upper", "se")
 
@@ -79,8 +79,14 @@ def rds(
     if (recruiter is None) == (redeemed is None) or (redeemed is None) == bool(issued):
         raise NsumError("Give either --recruiter, or both --redeemed and --issued.")
     for_model = (subgroup, share, coupons, recruitment_rate, threshold, covariates or categorical or None)
-    if any(option is not None for option in for_model) and (subgroup is None or share is None):
+    wants_model = any(each is not None for each in for_model) or (distribution, algorithm) != (
+        "auto",
+        "exact",
+    )
+    if wants_model and (subgroup is None or share is None):
         raise NsumError("The latent-degree model needs both --subgroup and --share.")
+    if coupons is not None and recruitment_rate is not None:
+        raise NsumError("--coupons is for rates from the tree. Give it or --recruitment-rate, not both.")
     table = read_table(source, [id, degree, recruiter, redeemed], sheet=sheet)
     columns.check_rows(table)
     if population is not None:
@@ -112,10 +118,12 @@ def rds(
         warnings += _trait_cautions(name, codes[order], levels, tree)
     if not traits:
         raise NsumError("Name at least one column under --trait.")
-    kinds, model = {"reported": (used, used[None])}, None
+    kinds, model = {"reported": (used, _capped(used, notes)[None])}, None
     if subgroup is not None and share is not None:
+        columns.check_roles(table, degree, subgroup, covariates + categorical)
         if recruitment_rate is None:
-            given = _coupons(table, coupons, given, recruitment.grow_tree(parent).recruits, notes)[order]
+            recruits = recruitment.grow_tree(parent).recruits
+            given = _coupons(table, coupons, given, recruits, missing, notes)[order]
             rate = recruitment.recruitment_rates(tree, given, reported)
             average = tree.recruits.sum() / max(np.nansum(given), 1)
         else:
@@ -164,7 +172,7 @@ def _estimates(
 
 
 def _methods(names: list[str], population: float | None) -> list[str]:
-    asked = [part.strip().upper() for name in names for part in name.split(",")]
+    asked = [part.strip().upper() for name in names for part in str(name).split(",")]
     for name in asked:
         if name not in (*METHODS, "ALL"):
             raise NsumError(f'There is no method "{name}". {suggestion(name, METHODS)}')
@@ -185,8 +193,21 @@ def _fill_degrees(reported: Floats, where: str, notes: list[str]) -> Floats:
     return np.where(usable, reported, median)
 
 
+def _capped(degree: Floats, notes: list[str]) -> Floats:
+    """Degrees for the bootstraps. In Gile's, one wild report would hold most of the population's ties."""
+    cap = largest_plausible(degree)
+    if count := (degree > cap).sum():
+        notes.append(f"Reported degrees above {cap:,}, lowered to that in the bootstraps: {count:,}.")
+    return np.minimum(degree, cap)
+
+
 def _coupons(
-    table: Table, coupons: str | int | None, issued: Floats | None, recruits: Ints, notes: list[str]
+    table: Table,
+    coupons: str | int | None,
+    issued: Floats | None,
+    recruits: Ints,
+    missing: list[Any],
+    notes: list[str],
 ) -> Floats:
     """How many coupons each row had: as the user says, or as issued, or else the most that anyone used."""
     if coupons is None and issued is not None:
@@ -195,9 +216,11 @@ def _coupons(
         coupons = int(recruits.max())
         notes.append(f"Everyone is taken to have had {coupons} coupons. If not, pass --coupons.")
     if is_number(coupons):
-        given = np.full(len(table), float(coupons) if str(coupons).isdecimal() else -1.0)
+        number = as_number(coupons, ".")
+        check_number("coupons", number, 0, whole=True)
+        given = np.full(len(table), number)
     else:
-        given = columns.read_counts(table, str(coupons), ())
+        given = columns.read_counts(table, str(coupons), missing)
     for row in np.flatnonzero(recruits > given):
         raise NsumError(
             f"{table.source}, row {table.rows[row]} has {recruits[row]} recruits, which --coupons {coupons} "

@@ -65,6 +65,43 @@ def test_successive_sampling_runs_from_a_census_to_rds_ii(example):
         census["estimate"], example["insured"].value_counts(normalize=True).sort_index()
     )
     assert (census["se"] < 1e-12).all()
+    np.testing.assert_allclose(census["lower"], census["upper"])
+
+
+def test_one_wild_degree_leaves_the_standard_errors_alone(example):
+    options = {"population": 5000, "replicates": 2000}
+    plain = rds(example, **options).table
+    for row in example.drop_duplicates("insured").index:
+        wild = rds(example.assign(degree=example["degree"].mask(example.index == row, 100_000)), **options)
+        np.testing.assert_allclose(wild.table["se"], plain["se"], rtol=0.08)
+        assert "lowered to that in the bootstraps: 1." in " ".join(wild.notes)
+
+
+def test_a_missing_code_is_no_number_of_coupons(example):
+    frame = example.assign(coupons=example["coupons"].mask(example.index == 1, 999))
+    people = rds(frame, coupons="coupons", missing=999, **MODEL).people.set_index("id")
+    assert np.isnan(people["recruitment_rate"][example["id"][1]])
+
+
+def test_a_whole_number_of_coupons_may_be_a_float(example):
+    pd.testing.assert_frame_equal(rds(example, coupons=3.0, **MODEL).table, rds(example, **MODEL).table)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"covariates": "age,degree"}, '"degree" can be only one of'),
+        ({"categorical": "named_pat"}, '"named_pat" can be only one of'),
+        ({"subgroup": "degree"}, '"degree" can be only one of'),
+        ({"covariates": "town"}, "town=Ayr is the same for everyone"),
+    ],
+)
+def test_columns_that_cannot_serve_the_model_are_refused(example, options, message):
+    frame = example.assign(town="Ayr")
+    with pytest.raises(nsum.NsumError, match=message):
+        rds(frame, **MODEL | options)
+    with pytest.raises(nsum.NsumError, match=message):
+        nsum.degrees(frame, reported="degree", recruitment_rate="rate", **MODEL | options)
 
 
 def test_coupons_letter_case_and_row_order_change_nothing(example):
@@ -99,6 +136,11 @@ def test_coupons_letter_case_and_row_order_change_nothing(example):
         (small(["", 1, 1, 2]), {"population": 3}, "smaller than the 4 rows"),
         (small(["", 1, 1, 2], degrees=(1, -2, 3, 4)), {}, "row 3.*not a count"),
         (small(["", 1, 1, 2]), {"share": 0.01}, "both --subgroup and --share"),
+        (small(["", 1, 1, 2]), {"distribution": "poisson"}, "both --subgroup and --share"),
+        (small(["", 1, 1, 2]), {"method": 1}, 'no method "1"'),
+        (small(["", 1, 1, 2], degrees=(1, 0.01, 3, 4)), {}, "row 3.*less than one person"),
+        (small(["", 1, 1, 2]), {**MODEL, "coupons": 3, "recruitment_rate": "rate"}, "not both"),
+        (small(["", 1, 1, 2]).assign(y=1), {"subgroup": "y", "share": 0.1, "coupons": 2.5}, "whole number"),
     ],
 )
 def test_bad_input_is_named(frame, options, message):
