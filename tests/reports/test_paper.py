@@ -147,3 +147,16 @@ def test_the_page_of_a_run_cut_down_to_a_few_cells(sweep, visit):
     assert "differs from the paper's in graphs, nodes, sample_size" in page.inner_text(".warning")
     assert "Figure 13 and Table 3 cannot be made" in page.inner_text("main")
     assert pd.read_csv(out / "table-2.csv", index_col=0).equals(covid.published())
+
+
+def test_claims_about_the_robust_estimators_leave_out_mor_and_ros(small_paper):
+    results = load_results(small_paper, keep_errors=True)
+    evidence, table = Evidence(results, large_surveys(results)), covid.table2()
+
+    def robust_claims():
+        claims = judge(evidence, table)
+        return [claim_about(claims, words) for words in ("RoS-HQ1 or RoS-TM10", "Huber or Myriad")]
+
+    before = robust_claims()
+    results.metrics["rmsre"][:, [results.estimators.index(name) for name in ("MoR", "RoS")]] = 0
+    assert robust_claims() == before

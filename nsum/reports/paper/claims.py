@@ -109,8 +109,8 @@ def _erdos_renyi(evidence: Evidence) -> Stated:
         text,
         in_every(evidence.times([s for s in spoiled if s["rho"] == 0.01], "MoR", "MoR-Myriad", 10)),
     )
-    text = "Under contamination RoS-HQ1 or RoS-TM10 is the best of its type, at ρ = 1, 5 and 10%."
-    yield source, text, in_every(evidence.lower(spoiled, ["RoS-HQ1", "RoS-TM10"], ROS))
+    text = "Under contamination RoS-HQ1 or RoS-TM10 is the best robust one of its type, at ρ = 1, 5 and 10%."
+    yield source, text, in_every(evidence.lower(spoiled, ["RoS-HQ1", "RoS-TM10"], ROS[1:]))
     yield from _myriad_is_best(evidence, [ER])
     everywhere = crossed(ER, rho=PREVALENCES, epsilon=CONTAMINATIONS)
     for power, error in enumerate(("RMSRE", "mean squared error"), start=1):
@@ -141,10 +141,9 @@ def _blocks(evidence: Evidence, model: Cell) -> Stated:
     yield source, text, in_every(evidence.times(clean, "MoR-HQ2", "MoR", math.sqrt(10)))
     text = "On clean answers RoS has the lowest RMSRE of its type."
     yield source, text, in_every(evidence.lower(clean, ["RoS"], ROS))
-    text = (
-        "Under contamination at ρ = 5%, the best of its type is MoR-TM10, MoR-HQ1, MoR-Huber or MoR-Myriad."
-    )
-    yield source, text, in_every(evidence.lower(spoiled, ["MoR-TM10", "MoR-HQ1", "MoR-Huber", *MYRIAD], MOR))
+    text = "Under contamination at ρ = 5%, the best robust MoR-type estimator is TM10, HQ1, Huber or Myriad."
+    cases = evidence.lower(spoiled, ["MoR-TM10", "MoR-HQ1", "MoR-Huber", *MYRIAD], ROBUST_MOR)
+    yield source, text, in_every(cases)
     text = "Under contamination at ρ = 5%, the best robust one of its type is RoS-TM10 or RoS-Huber."
     yield source, text, in_every(evidence.lower(spoiled, ["RoS-TM10", "RoS-Huber"], ROS[1:]))
     yield from _myriad_is_best(evidence, crossed(model, a=THREE_ASSORTATIVITIES))
