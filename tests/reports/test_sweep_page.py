@@ -7,8 +7,11 @@ import pytest
 
 from nsum.reports.sweep import write
 from nsum.reports.sweep.results import load_results
+from nsum.sweep import commands
 from nsum.sweep.metrics import all_metrics, write_metrics
+from nsum.sweep.request import make_request
 from nsum.sweep.store import existing_design
+from tests.reports.conftest import SMALL
 
 ODD_NAME = "</script><b>$x_1$ & co"
 
@@ -127,7 +130,7 @@ def test_the_answer_says_when_winning_means_little(sweep, visit):
     assert answer.startswith("RoS-Median has the lowest RMSRE, alone or tied, in 2 of the 3 cells")
     assert "MoR-TM10 is the safest" in answer
     assert answer.endswith("against 1 for RoS-Median.")
-    assert "in 1 of them none is accurate" in visit(rare).inner_text("#answer")
+    assert "in 1 of the 2 none is accurate" in visit(rare).inner_text("#answer")
 
 
 def test_the_groups_of_a_real_network_share_one_map(sweep, visit, tmp_path):
@@ -142,3 +145,38 @@ def test_the_groups_of_a_real_network_share_one_map(sweep, visit, tmp_path):
     page = visit(out)
     assert len(map_leaders(page)) == 4
     assert "few (ρ = 10%)" in page.inner_text("#map")
+
+
+def test_null_is_a_level_like_any_other(sweep, visit):
+    out = sweep(
+        "network=er,lognormal", "network.concentration=50,null,5", "epsilon=0,0.1", "estimators=[MoR]"
+    )
+    write(out, False)
+    page, metrics = visit(out), all_metrics(out).query("network == 'lognormal' and epsilon == 0")
+    picker = page.locator("[id='pick-network.concentration']")
+    assert picker.is_hidden()
+    page.select_option("#pick-network", label="lognormal")
+    assert picker.locator("option").all_inner_texts() == ["null", "5", "50"]
+    concentration = metrics["network.concentration"].replace("", np.nan).astype(float)
+    for label, row in (("50", concentration == 50), ("null", concentration.isna())):
+        picker.select_option(label=label)
+        assert page.inner_text("#cell-where").endswith(f"network.concentration: {label}")
+        shown = float(ranking(page)["MoR"][0].split()[0])
+        assert shown == pytest.approx(metrics["rmsre"][row].item(), rel=0.006)
+    cells = load_results(out).cells
+    line = cells.through(cells.start(network="lognormal"), ["network.concentration"])
+    assert [cells.describe(cell)["network.concentration"] for cell in line] == ["null", 5, 50]
+
+
+def test_a_grown_sweep_says_how_to_fill_its_older_cells(sweep, visit):
+    out = sweep("rho=0.05", "graphs=2")
+
+    def warnings_after(*settings):
+        commands.run(make_request([*settings, *SMALL, f"out={out}"]))
+        write(out, False)
+        return visit(out).locator(".warning").all_inner_texts()
+
+    unfinished, few = warnings_after("rho=0.1", "graphs=5")
+    assert unfinished.endswith("run each command at the end of this page with graphs=5.")
+    assert few.startswith("With only 2 graphs in some cells")
+    assert warnings_after("rho=0.05", "graphs=5") == []

@@ -9,7 +9,7 @@ from scipy import stats
 
 import nsum
 from nsum.errors import NsumError
-from nsum.reports.sweep import write
+from nsum.reports.sweep import charts, write
 from nsum.reports.sweep.comparisons import QUANTILES
 from nsum.reports.sweep.results import load_results
 from nsum.sweep.metrics import write_metrics
@@ -105,3 +105,28 @@ def test_only_the_headline_figure_is_drawn_unless_all_are_asked_for(sweep):
     for factor, kind in itertools.product(("rho", "contamination"), ("curves", "boxes")):
         assert (out / f"figures/1-er-{factor}-{kind}.png").read_bytes().startswith(b"\x89PNG")
         assert (out / f"figures/1-er-{factor}-{kind}.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_files_name_is_text_in_the_figures_titles(sweep, tmp_path):
+    edges = tmp_path / "a $x_$ 网.csv"
+    edges.write_text("from,to\n" + "".join(f"{i},{(i + 1) % 200}\n" for i in range(200)))
+    (tmp_path / "b.csv").write_text(edges.read_text() + "0,7\n")
+    files = f"network.edges='{edges}','{tmp_path}/b.csv'"
+    out = sweep("network=file", files, "epsilon=0,0.1", "graphs=2", "estimators=[MoR]")
+    write(out, True)
+    assert (out / "figures/1-file-epsilon-curves.pdf").exists()
+
+
+def test_a_networks_baseline_does_not_depend_on_the_other_networks(sweep):
+    cells = load_results(sweep("directed", "rho=0.05", "epsilon=0", "graphs=1")).cells
+    assert cells.start()["network.directed"] is False
+    assert cells.start(network="sf")["network.directed"] is False
+    assert cells.start(network="sbm")["network.directed"] is True
+
+
+def test_the_printed_map_marks_cells_with_no_result(sweep, monkeypatch):
+    out, keys = sweep("mu=0.0001", "rho=0.01,0.05", "graphs=2"), []
+    monkeypatch.setattr(charts, "legend", lambda figure, handles, labels, *place: keys.append(labels))
+    write(out, False)
+    assert keys == [["No result"]]

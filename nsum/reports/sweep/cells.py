@@ -20,6 +20,8 @@ _PREFERRED = {"mu": 50, "a": math.e, "rho": 0.05, "epsilon": 0.05, "sample_size"
 # What the files of a real network may decide.
 _FACTS = ("mu", "rho")
 ABSENT = -1
+NULL = "null"
+"""The level of a setting that was swept to null. A cell that lacks the setting is ABSENT instead."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class Cells:
                 values = [row[column] for row in grid.rows]
                 distinct = [value for value in dict.fromkeys(values) if value is not None]
                 levels[factor] = sorted(distinct) if all(map(is_number, distinct)) else distinct
+                nulls = [factor in kind for kind in grid.kinds]
+                if distinct and any(nulls):
+                    values = [NULL if nulls[row[0]] else row[column] for row in grid.rows]
+                    levels[factor] = list(dict.fromkeys([NULL, *levels[factor]]))
                 position = {value: i for i, value in enumerate(levels[factor])}
                 codes[factor] = np.array([position.get(value, ABSENT) for value in values])
         return cls(grid, levels, codes)
@@ -87,18 +93,24 @@ class Cells:
     def start(self, **fixed: Any) -> Cell:
         """A typical value of every factor, such that some cell has them all."""
         cells, chosen = self.matching(fixed), {}
+        network = cells
         for factor in self.factors:
             codes, levels = self.codes[factor][cells], self.levels[factor]
-            # Where factors vary one at a time, each one's commonest value is its baseline.
-            counts = np.bincount(self.codes[factor] - ABSENT)[1:]
-            if (codes != ABSENT).any():
+            # Where factors vary one at a time, each one's commonest value on the network is its baseline.
+            applies = (codes != ABSENT).any()
+            among = self.codes[factor][network if applies else slice(None)]
+            counts = np.bincount(among - ABSENT, minlength=len(levels) + 1)[1:]
+            if applies:
                 counts *= np.isin(np.arange(len(levels)), codes)
-            if factor in _PREFERRED:
-                code = min(np.flatnonzero(counts), key=lambda i: abs(levels[i] - _PREFERRED[factor]))
+            numbers = [i for i in np.flatnonzero(counts) if is_number(levels[i])]
+            if factor in _PREFERRED and numbers:
+                code = min(numbers, key=lambda i: abs(levels[i] - _PREFERRED[factor]))
             else:
                 code = np.argmax(counts > 0 if factor == "network" else counts)
             chosen[factor] = levels[code]
             cells = cells[(codes == code) | (codes == ABSENT)]
+            if factor == "network":
+                network = cells
         return chosen
 
     def varying(self, wanted: Cell) -> list[str]:
@@ -114,9 +126,8 @@ class Cells:
     def describe(self, cell: int, without: Sequence[str] = ()) -> Cell:
         """The factors that apply to a cell, apart from some and what follows from them."""
         without = [*without, *(fact for fact, source in self.facts.items() if source in without)]
-        return {
-            key: value for key, value in self.grid.coordinates(cell).items() if key not in (TRUTH, *without)
-        }
+        values = {key: self.value(key, cell) for key in self.levels if key not in without}
+        return {key: value for key, value in values.items() if value is not None}
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -1,6 +1,8 @@
 """The kinds of publication figure: curves, box plots and maps, each as a grid of panels."""
 
 import math
+import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +20,7 @@ from nsum.reports.sweep.results import Results
 FOLDER = "figures"
 WIDTH = 10
 _MOST_TICKS = 6
+_TITLE_CHARACTERS = 115
 _KEY_ENTRIES_A_ROW = 18
 
 
@@ -31,15 +34,23 @@ class Panel:
     metric: str = "rmsre"
 
 
+def wrapped(title: str, characters: int) -> str:
+    """A title in lines, which never break inside a setting such as "μ = 50"."""
+    return textwrap.fill(title.replace(" = ", "\N{NBSP}=\N{NBSP}"), characters)
+
+
 @contextmanager
 def published(path: Path, title: str, height: float) -> Iterator[Figure]:
     """A figure that is saved as PNG and PDF, under `path` with those endings."""
     with drawing.figure(WIDTH, height) as figure:
-        figure.suptitle(title, wrap=True, fontsize=11)
+        # Matplotlib's own wrapping reads $…$ as mathematics, whatever it is told.
+        figure.suptitle(wrapped(title, _TITLE_CHARACTERS), fontsize=11)
         yield figure
         path.parent.mkdir(exist_ok=True)
         # Laying out is the larger part of drawing, so it is done once for both formats.
-        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")
+            figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)
         for ending in ("png", "pdf"):
             drawing.save(figure, f"{path}.{ending}")

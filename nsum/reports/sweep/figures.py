@@ -1,7 +1,6 @@
 """The publication figures of any sweep: the map of the best estimators and, on request, curves and boxes."""
 
 import math
-import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -33,14 +32,12 @@ def draw_headline(out: Path, results: Results) -> None:
         patches: dict[int, Any] = {}
         for axes, wanted in zip(grid, views, strict=False):
             chosen = cells.through(wanted, factors)
-            # Lines break between settings only.
-            settings = _title(results, chosen[0], factors).replace(" = ", "\N{NBSP}=\N{NBSP}")
-            axes.set_title(textwrap.fill(settings, 120 // columns), fontsize=9)
+            axes.set_title(charts.wrapped(_title(results, chosen[0], factors), 120 // columns), fontsize=9)
             patches |= _map(axes, results, chosen, factors)
         for axes in grid[len(views) :]:
             axes.remove()
         order = sorted(patches)
-        known = [*results.estimators, f"No RMSRE below {names.POOR}"]
+        known = [*results.estimators, f"No RMSRE below {names.POOR}", "No result"]
         labels = [known[position] for position in order]
         charts.legend(figure, [patches[position] for position in order], labels, "outside lower center", 6)
 
@@ -101,6 +98,8 @@ def _map(axes: Axes, results: Results, cells: list[int], factors: list[str]) -> 
         (patches[len(results.estimators)],) = axes.plot(
             *places[:, poor], "X", color="black", mec="white", ms=7
         )
+    if (empty := ~leaders.any(axis=1)).any():
+        (patches[len(results.estimators) + 1],) = axes.plot(*places[:, empty], "_", color=drawing.GREY, ms=9)
     axes.set(xticks=[], yticks=[], xlim=(-0.5, len(values[0]) - 0.5), ylim=(-0.5, len(values[1]) - 0.5))
     axes.grid(False)
     if factors:

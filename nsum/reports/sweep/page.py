@@ -24,18 +24,22 @@ from nsum.tables import rounded
 _CELLS_AT_ONCE = 999
 _NUMBERS = "<!--numbers-->"
 _LEADERS = 3
+# One graph is tested over its subpopulations instead.
+_FEW_GRAPHS = (2, 3, 4)
 
 
 def write_sweep_page(out: Path, results: Results, template: str, title: str, **context: Any) -> None:
     """Write out/report.html from sweep.html or a template that extends it."""
     design, partial = results.design, out / ".report.html.partial"
     wanted = design.graphs * design.layout.per_graph
+    graphs = results.realizations // design.layout.per_graph
     write_page(
         partial,
         template,
         title=title,
         cells=len(design.grid),
         graphs=design.graphs,
+        fewest_graphs=next((few for few in _FEW_GRAPHS if few in graphs), None),
         surveys=int(results.realizations.sum(dtype=float)),
         unfinished=int((results.realizations < wanted).sum()),
         undefined=int(results.metrics["undefined"].sum(dtype=float)),

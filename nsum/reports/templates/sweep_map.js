@@ -54,7 +54,7 @@ function answer(best, state) {
   const wins = [names, ` ${several ? "each have" : "has"} ${what}, alone or tied, in ${counts[0][1]} of the ${best.size} cells of this map`,
     next.length ? `; ${list(next)}.` : "."];
   const poor = [...best].filter(([cell, [leader]]) => metrics[state.metric].name === "rmsre" && leader >= 0 && score(cell, leader, state.metric) > layout.poor);
-  if (poor.length) wins.push(" But ", html("strong", {}, `in ${poor.length} of them none is accurate`), `: every RMSRE is above ${layout.poor}.`);
+  if (poor.length) wins.push(" But ", html("strong", {}, `in ${poor.length} of the ${best.size} none is accurate`), `: every RMSRE is above ${layout.poor}.`);
   return poor.length ? wins : [...wins, ...steadiest([...best.keys()], counts[0][0], state)];
 }
 
