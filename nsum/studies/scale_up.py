@@ -7,10 +7,9 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from nsum.arrays import Floats
 from nsum.errors import NsumError, check_number
@@ -18,8 +17,11 @@ from nsum.estimators import FunctionMethod, estimate_replacing, replace_first
 from nsum.simulate import STREAMS_VERSION, FixedGraph, Population, Streams, draw_sample, hidden_size
 from nsum.simulate.blocks import BlockModel
 from nsum.studies import scale_up_settings as settings
-from nsum.studies.ranking import best_estimators
 from nsum.sweep.study import Cell, Shape, Values
+
+if TYPE_CHECKING:
+    # Every worker imports this module, and none needs pandas.
+    import pandas as pd
 
 FACTORS = ("network", "mu", "a", "rho", "epsilon")
 FIXED = ("subpopulations", "trials", "estimators", "coverage")
@@ -195,13 +197,17 @@ def scores(cells: Sequence[Cell], values: Values) -> Values:
     return result
 
 
-def summary(metrics: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def summary(metrics: "Iterable[pd.DataFrame]") -> "pd.DataFrame":
     """Every estimator of a single cell, or the best ones on each network."""
+    from nsum.studies.ranking import best_estimators
+
     return best_estimators(metrics)
 
 
-def replay(cell: Cell, graph: int, realization: int) -> pd.DataFrame:
+def replay(cell: Cell, graph: int, realization: int) -> "pd.DataFrame":
     """One survey as the estimators saw it, and what its respondents would have said if uncontaminated."""
+    import pandas as pd
+
     ((_, surveys),) = _survey([cell], graph)
     count = _contaminated(cell)
     columns = {

@@ -85,12 +85,13 @@ def plan_units(design: Design, cells: Iterable[int], graphs: int) -> Iterator[Un
 
 
 def make_tasks(design: Design, chunks: Chunks, units: Sequence[Unit], workers: int) -> Iterator[Task]:
-    """Bundle short units, but not so far that a worker would be left idle."""
-    target = min(_TASK_SECONDS, sum(unit.seconds for unit in units) / (2 * workers))
+    """Bundle short units, and ever fewer towards the end, so that the workers finish together."""
+    left = sum(unit.seconds for unit in units)
     bundle: list[Unit] = []
     for i, unit in enumerate(units, start=1):
         bundle.append(unit)
-        if i == len(units) or sum(one.seconds for one in bundle) >= target:
+        left -= unit.seconds
+        if i == len(units) or sum(one.seconds for one in bundle) >= min(_TASK_SECONDS, left / (4 * workers)):
             cells = sorted({cell for one in bundle for cell in one.cells})
             # A copy of `chunks` leaves its open arrays behind.
             yield Task(

@@ -1,5 +1,6 @@
 """Dask workers for each cluster mode, and running tasks on them. With `jobqueue`, the only use of Dask."""
 
+import functools
 import itertools
 import logging
 import multiprocessing
@@ -120,7 +121,7 @@ def connect(cluster: Cluster, out: Path) -> Iterator[Workers]:
                     yield Workers(client)
             else:
                 with _local_cluster(cluster.workers or usable_cores()) as local, _client(local) as client:
-                    yield Workers(client)
+                    yield Workers(client, functools.partial(_check_started, local))
     finally:
         dask_log.setLevel(level)
 
@@ -156,15 +157,17 @@ def _local_cluster(workers: int) -> Iterator[LocalCluster]:
             signal.pthread_sigmask(signal.SIG_SETMASK, hearing)
         try:
             local.scale(workers)
-            try:
-                local.sync(local._correct_state)
-            except RuntimeError:
-                raise NsumError(
-                    'No worker started. In a script, put nsum.run under `if __name__ == "__main__":`.'
-                ) from None
+            # They start while the caller gets on with its own preparations.
             yield local
         finally:
             _stop_now(local, others)
+
+
+def _check_started(local: LocalCluster) -> None:
+    if local.workers and all(
+        nanny.status in (Status.failed, Status.closed) for nanny in local.workers.values()
+    ):
+        raise NsumError('No worker started. In a script, put nsum.run under `if __name__ == "__main__":`.')
 
 
 def _stop_now(local: LocalCluster, others: set[Any]) -> None:

@@ -31,9 +31,9 @@ def work(out: Path, design: Design, units: list[Unit], cluster: Cluster, part: i
         else:
             from nsum.sweep.workers import connect
 
+            workers = stack.enter_context(connect(cluster, out))
             # Units come longest first, and the last cell with each option is the one chosen.
             witnesses = list(fresh_witnesses(design, dict.fromkeys(unit.cells[-1] for unit in units)))
-            workers = stack.enter_context(connect(cluster, out))
             count = cluster.workers or max(usable_cores(), cluster.jobs * cluster.cores)
             tasks = make_tasks(design, Chunks.of(out, design), units, count)
             results = workers.run(tasks, witnesses)
