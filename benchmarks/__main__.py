@@ -42,7 +42,9 @@ def _line(row: Row) -> str:
 
 def _time(cost: Cost, clock: str) -> str:
     seconds = getattr(cost, clock)
-    unit, size = next(pair for pair in (("h", 3600), ("s", 1), ("ms", 1e-3), ("µs", 0)) if seconds >= pair[1])
+    unit, size = next(
+        pair for pair in (("h", 3600), ("s", 1), ("ms", 1e-3), ("µs", 0)) if abs(seconds) >= pair[1]
+    )
     return f"{_number(seconds / (size or 1e-6))} {unit}"
 
 

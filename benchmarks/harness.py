@@ -1,6 +1,7 @@
 """How things are timed. A benchmark is a module here with `def rows(scratch: Path) -> Iterator[Row]`."""
 
 import contextlib
+import itertools
 import os
 import subprocess
 import sys
@@ -111,8 +112,13 @@ def _run(command: list[str], cwd: Path, environment: dict[str, str]) -> Cost:
 
 def _watch(process: psutil.Process, peak: list[float], stop: threading.Event) -> None:
     """Linux keeps each process's own high-water mark. That of `wait4` would include ours, from the fork."""
-    while not stop.wait(0.05):
+    family = [process]
+    for tick in itertools.count():
+        if stop.wait(0.05):
+            return
         with contextlib.suppress(psutil.Error, OSError, IndexError):
-            for one in [process, *process.children(recursive=True)]:
+            # Finding children reads every process's state: doing it often would take time from the workers.
+            family = family if tick % 40 else [process, *process.children(recursive=True)]
+            for one in family:
                 mark = Path(f"/proc/{one.pid}/status").read_text().split("VmHWM:")[1].split()[0]
                 peak[0] = max(peak[0], int(mark) * 1024 / 1e6)

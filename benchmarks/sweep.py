@@ -38,11 +38,6 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row("`nsum.run`", "one cell", time_call(lambda: nsum.run(*ONE_CELL)))
 
     default = fresh(out="default")
-    plain, building = extrapolated_cost()
-    stored = sum(file.stat().st_size for file in (scratch / "default" / "estimates.zarr").rglob("*")) / 1e6
-    against = f"igraph and NumPy, extrapolated ({building.cpu / plain.cpu:.0%} is building graphs)"
-    yield Row("`nsum run -m sweep`", f"3,630 cells; stores {stored:.0f} MB", default, against, plain, 300)
-
     bare = fresh("report=false")
     again = time_nsum("run", "-m", "sweep", "report=false", "out=out", cwd=scratch, repeats=3)
     yield Row("the same again, finished", "`report=false`", again, "the first run", bare, 10)
@@ -59,6 +54,12 @@ def rows(scratch: Path) -> Iterator[Row]:
     yield Row("ten times the cells", "`seed=range(10)`", fresh("seed=range(10)"), against, default, 1 / 11)
     yield Row("ten times the realizations", "`graphs=100`", fresh("graphs=100"), against, default, 1 / 11)
     yield from _inspecting(scratch, "out", "`graphs=100`")
+
+    # The baseline goes last: its gigabytes of graphs would disturb the runs after it.
+    plain, building = extrapolated_cost()
+    stored = sum(file.stat().st_size for file in (scratch / "default" / "estimates.zarr").rglob("*")) / 1e6
+    against = f"igraph and NumPy, extrapolated ({building.cpu / plain.cpu:.0%} is building graphs)"
+    yield Row("`nsum run -m sweep`", f"3,630 cells; stores {stored:.0f} MB", default, against, plain, 300)
 
 
 def _inspecting(scratch: Path, out: str, size: str) -> Iterator[Row]:

@@ -1,10 +1,11 @@
 """Where the default sweep's CPU time goes, and a floor for each part: work that it cannot avoid."""
 
-import cProfile
-import importlib
-import pstats
+import json
+import os
+import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,9 @@ import numpy as np
 import nsum
 from benchmarks.harness import Cost, Row, time_call, time_nsum, time_process
 from benchmarks.plain_sweep import typical_surveys
+from nsum.studies import scale_up
+from nsum.sweep import commands, working
+from nsum.sweep.placement import WORKER_ENVIRONMENT
 
 # One random number for each tie that er and sf reveal. For each sbm respondent, one to be chosen, one for
 # each of their two counts, and their half of the ties with the 5% of nodes who are also respondents.
@@ -22,27 +26,46 @@ DISTINCT_SURVEYS, STORED_BYTES = 330_000, 3630 * 1000 * 18 * 4
 
 def rows(scratch: Path) -> Iterator[Row]:
     """The parts are timed in one process. What the real run costs beyond them is start-up and scheduling."""
-    nsum.run("sweep", graphs=1, mu=15, rho=0.05, out=scratch / "warm")
+    time_nsum("run", "network=er,sf,sbm", "epsilon=0.1", "graphs=1", "out=warm", cwd=scratch)
     whole = time_nsum("run", "-m", "sweep", "out=whole", cwd=scratch)
-    parts = _profile(scratch / "profiled")
+    environment = os.environ | {name: str(value) for name, value in WORKER_ENVIRONMENT.items()}
+    command = [sys.executable, "-m", __name__, str(scratch / "profiled")]
+    parts = json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
     parts["starting and scheduling"] = whole.cpu - sum(parts.values())
     for (name, seconds), (floor, cost) in zip(parts.items(), _floors(scratch), strict=True):
         yield Row(name, f"{seconds / whole.cpu:.0%} of the sweep", Cost(seconds, seconds), floor, cost)
 
 
-def _profile(out: Path) -> dict[str, float]:
-    working, profiler = importlib.import_module("nsum.sweep.working"), cProfile.Profile(time.process_time)
-    usual, working.INLINE_SECONDS = working.INLINE_SECONDS, np.inf  # type: ignore[attr-defined]
-    try:
-        profiler.runcall(nsum.run, "sweep", out=out)
-    finally:
-        working.INLINE_SECONDS = usual  # type: ignore[attr-defined]
-    functions = pstats.Stats(profiler).get_stats_profile().func_profiles
+def _profile(out: str) -> dict[str, float]:
+    """Stopwatches around four functions. A profiler's own cost would swamp the smaller parts."""
+    spent: Counter[str] = Counter()
+
+    def watch(module: object, name: str) -> None:
+        function = getattr(module, name)
+
+        def timed(*arguments: object) -> object:
+            start = time.process_time()
+            result = function(*arguments)
+            spent[name] += time.process_time() - start
+            return result
+
+        setattr(module, name, timed)
+
+    nsum.run(network=["er", "sbm"], epsilon=0.1, graphs=1, report=False, out=f"{out}-warm")
+    for module, name in [
+        (scale_up, "estimate_replacing"),
+        (scale_up, "compute"),
+        (working, "run_task"),
+        (commands, "finalise"),
+    ]:
+        watch(module, name)
+    working.INLINE_SECONDS = sys.maxsize
+    nsum.run("sweep", out=out)
     return {
-        "drawing": functions["_survey"].cumtime,
-        "estimating": functions["estimate_replacing"].cumtime,
-        "storing": functions["_run_unit"].cumtime - functions["_compute"].cumtime,
-        "reducing and reporting": functions["finalise"].cumtime,
+        "drawing": spent["compute"] - spent["estimate_replacing"],
+        "estimating": spent["estimate_replacing"],
+        "storing": spent["run_task"] - spent["compute"],
+        "reducing and reporting": spent["finalise"],
     }
 
 
@@ -56,5 +79,9 @@ def _floors(scratch: Path) -> Iterator[tuple[str, Cost]]:
     raw, content = scratch / "raw", bytes(STORED_BYTES)
     yield "writing the bytes", time_call(lambda: raw.write_bytes(content), 1, memory=False)
     yield "summing the stored numbers", time_call(lambda: np.fromfile(raw, "f4").sum(), 1, memory=False)
-    imports = [sys.executable, "-c", "import distributed, numba, pandas, zarr"]
+    imports = [sys.executable, "-c", "import distributed, numba, zarr"]
     yield "three processes importing the libraries", time_process(imports, scratch, 3).times(3)
+
+
+if __name__ == "__main__":
+    print(json.dumps(_profile(sys.argv[1])))

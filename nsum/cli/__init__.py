@@ -41,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         os.environ.setdefault(threads, "1")
     # Importing the libraries makes many objects and no garbage; collecting would add a fifth to the start.
     gc.set_threshold(100_000)
+    # Once glibc has freed one large block it reuses memory, where it would map every array afresh.
+    bytes(30_000_000)
     notes = logging.getLogger("nsum")
     notes.handlers, notes.propagate = [logging.StreamHandler()], False
     notes.setLevel(logging.INFO)
