@@ -40,3 +40,9 @@ def check_number(
     else:
         span = f"above {low:,} and below {high:,}" if strict else f"from {low:,} to {high:,}"
     raise NsumError(f"{name}={value} is not allowed: it must be a {'whole ' * whole}number {span}.")
+
+
+def check_switch(name: str, value: Any) -> None:
+    """Refuse a setting that is neither true nor false."""
+    if not isinstance(value, bool):
+        raise NsumError(f"{name}={value} is not allowed: it must be true or false.")

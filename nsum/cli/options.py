@@ -16,6 +16,14 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 _PEOPLE = re.compile(r"(\d{1,15}|\d{1,3}([,_]\d{3}){1,4})(\.0)?|\d{1,15}(\.\d+)?[eE]\+?\d\d?")
 
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "json"], case_sensitive=False),
+    default="table",
+    help="How to print [table].",
+)
+
 
 class Population(click.ParamType):
     """A number of people, as 10000000, 10,000,000 or 1e7."""
@@ -31,15 +39,12 @@ class Population(click.ParamType):
 
 def result_options(command: F) -> F:
     """`--format`, `--report` and `--seed`. A command receives `output_format`, `report` and `seed`."""
-    formats = click.Choice(["table", "csv", "json"], case_sensitive=False)
     for option in (
         click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed [0]."),
         click.option(
             "--report", type=FILE, metavar="PAGE.html", help="Also write a page that works offline."
         ),
-        click.option(
-            "--format", "output_format", type=formats, default="table", help="How to print [table]."
-        ),
+        format_option,
     ):
         command = option(command)
     return command

@@ -18,13 +18,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 out_argument = click.argument("out", type=click.Path(file_okay=False, path_type=Path))
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["table", "csv", "json"], case_sensitive=False),
-    default="table",
-    help="How to print [table].",
-)
 
 
 def sweep_arguments(command: F) -> F:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nsum.arrays import Floats
-from nsum.errors import NsumError, check_number
+from nsum.errors import NsumError, check_number, check_switch
 from nsum.estimators import FunctionMethod, estimate_replacing, replace_first
 from nsum.simulate import STREAMS_VERSION, FixedGraph, Population, Streams, draw_sample, hidden_size
 from nsum.simulate.blocks import BlockModel
@@ -60,8 +60,7 @@ def describe(cell: Cell) -> Cell:
         check_number(key, cell[key], 1, whole=True)
     check_number("epsilon", cell["epsilon"], 0, 1)
     check_number("seed", cell["seed"], 0, whole=True)
-    if not isinstance(cell["coverage"], bool):
-        raise NsumError(f"coverage={cell['coverage']} is not allowed: it must be true or false.")
+    check_switch("coverage", cell["coverage"])
     if cell["coverage"]:
         check_number("replicates", cell["replicates"], 20, 100_000, whole=True)
     settings.constants(cell), settings.reporting_errors(cell), settings.contamination(cell)

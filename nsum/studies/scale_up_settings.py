@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from nsum.arrays import Floats
-from nsum.errors import NsumError, one_line
+from nsum.errors import NsumError, check_switch, one_line
 from nsum.estimators import METHODS, Constants, FunctionMethod, Method, find_methods
 from nsum.simulate import DrawnGraph, FixedGraph, Network, ReportingErrors
 from nsum.sweep.inputs import InputFile
@@ -56,9 +56,7 @@ def network(chosen: Options) -> Network:
         if "nodes" not in arguments:
             raise NsumError(f"The network function {arguments[TARGET]} needs a parameter `nodes`.")
         return DrawnGraph(arguments["nodes"], bound(chosen, rng=None))
-    for name, value in arguments.items():
-        if name == "directed" and not isinstance(value, bool):
-            raise NsumError(f"network.directed={value} is not allowed: it must be true or false.")
+    check_switch("network.directed", arguments.get("directed", False))
     try:
         model = bound(chosen)()
     except (NsumError, OSError):

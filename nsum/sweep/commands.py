@@ -111,17 +111,14 @@ def run_part(out: Path, index: int, count: int) -> None:
         log.info("Part %d of %d: %d of its %d units are left.", index, count, len(units), len(share))
         if units:
             # The code may have been edited while this job waited, and other parts may have run before that.
-            others = list(plan_units(design, scope.cells, 1))
-            seen = (
-                inventory
-                if inventory.done.any()
-                else take_inventory(chunks, others[:: 1 + len(others) // 500])
-            )
+            seen = inventory
+            if not seen.done.any():
+                others = list(plan_units(design, scope.cells, 1))
+                seen = take_inventory(chunks, others[:: 1 + len(others) // 500])
             check_store(out, design, seen)
             folder.write_note(out, f"failures-{index}", {})
-            work(out, design, units, Cluster(workers=usable_cores()), index)
-            if failures := folder.read_note(out, f"failures-{index}"):
-                raise NsumError(_problem(design, list(map(int, failures)), folder.read_failures(out)))
+            if failures := work(out, design, units, Cluster(workers=usable_cores()), index):
+                raise NsumError(_problem(design, list(failures), failures))
 
 
 def reduce(out: Path, report: bool | None = None) -> Result:

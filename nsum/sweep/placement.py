@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from nsum.errors import NsumError, check_number, suggestion
+from nsum.errors import NsumError, check_number, check_switch, suggestion
 
 MODES = ("local", "slurm", "jobqueue", "scheduler")
 
@@ -59,10 +59,7 @@ class Cluster:
         check_number("cluster.jobs", self.jobs, 1, 1000, whole=True)
         check_number("cluster.cores", self.cores, 1, 1024, whole=True)
         for switch in ("dry_run", "tls"):
-            if not isinstance(getattr(self, switch), bool):
-                raise NsumError(
-                    f"cluster.{switch}={getattr(self, switch)} is not allowed: use true or false."
-                )
+            check_switch(f"cluster.{switch}", getattr(self, switch))
         if self.time is not None and not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", str(self.time)):
             raise NsumError(f"cluster.time={self.time} is not a time: write minutes, HH:MM:SS or D-HH:MM:SS.")
         if self.mode == "scheduler" and not self.address:

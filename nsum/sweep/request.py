@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nsum.errors import NsumError, check_number, suggestion
+from nsum.errors import NsumError, check_number, check_switch, suggestion
 from nsum.sweep.config import Experiment, Factorial, compose_experiment, resolved
 from nsum.sweep.grid import TRUTH, Grid
 from nsum.sweep.inputs import InputFile
@@ -53,8 +53,7 @@ def make_request(arguments: Sequence[str]) -> Request:
     check_number("graphs", settings["graphs"], 1, 10**9, whole=True)
     check_number("seed", settings["seed"], 0, whole=True)
     for switch in ("report", "figures"):
-        if not isinstance(settings[switch], bool):
-            raise NsumError(f"{switch}={settings[switch]} is not allowed: it must be true or false.")
+        check_switch(switch, settings[switch])
     cluster = Cluster.of({key[8:]: value for key, value in settings.items() if key.startswith("cluster.")})
     grid = _expand(experiment, study)
     out = settings["out"]

@@ -95,7 +95,7 @@ def _outcome(future: Future, task: Task) -> Outcome:
         return future.result()
     except KilledWorker:
         return Outcome(
-            dict.fromkeys(task.cells, "Every worker that tried it died, perhaps for lack of memory.")
+            dict.fromkeys(task.cells, "Every worker that tried it died, perhaps for lack of memory")
         )
     except Exception as error:
         return Outcome(

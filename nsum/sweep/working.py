@@ -18,8 +18,8 @@ from nsum.sweep.verification import fresh_witnesses
 INLINE_SECONDS = 3
 
 
-def work(out: Path, design: Design, units: list[Unit], cluster: Cluster, part: int = 0) -> None:
-    """Compute `units`. Cells that fail are noted, and do not stop the others."""
+def work(out: Path, design: Design, units: list[Unit], cluster: Cluster, part: int = 0) -> dict[int, str]:
+    """Compute `units`. Cells that fail do not stop the others: they are noted, and returned with why."""
     seconds = sum(unit.seconds for unit in units)
     failures: dict[int, str] = {}
     with ExitStack() as stack:
@@ -48,3 +48,4 @@ def work(out: Path, design: Design, units: list[Unit], cluster: Cluster, part: i
                 failures |= outcome.failures
                 folder.write_note(out, f"failures-{part}", failures)
             bar.update(min(task.seconds, seconds - bar.n))
+    return failures

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from nsum.cli.sweeps import format_option, out_argument, print_result
+from nsum.cli.options import format_option
+from nsum.cli.sweeps import out_argument, print_result
 
 
 @click.command(short_help="Compute a sweep's metrics, finished or not.")

@@ -4,7 +4,8 @@ import json
 
 import click
 
-from nsum.cli.sweeps import format_option, print_result, sweep_arguments
+from nsum.cli.options import format_option
+from nsum.cli.sweeps import print_result, sweep_arguments
 
 
 @click.command(short_help="Run a simulation study, or resume one.")

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
+from nsum.cli.options import format_option
 from nsum.cli.output import print_results
-from nsum.cli.sweeps import format_option, out_argument
+from nsum.cli.sweeps import out_argument
 
 
 @click.command(short_help="Say what a sweep has done, and what is missing or damaged.")
