@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
-from hydra import compose, initialize
+from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -233,7 +233,9 @@ def _hydra(file: Path | None, folders: list[Path]) -> Iterator[_Composer]:
     hydra = GlobalHydra.instance()
     outer, hydra.hydra = hydra.hydra, None
     try:
-        with _plain_errors(), warnings.catch_warnings(), initialize(config_path=None, version_base="1.3"):
+        # Plain `initialize` would spend a tenth of a second finding out which file called it.
+        ours = initialize_config_dir(str(packaged("conf")), version_base="1.3")
+        with _plain_errors(), warnings.catch_warnings(), ours:
             warnings.simplefilter("ignore", UserWarning)
             yield _Composer(file, folders)
     finally:
