@@ -9,7 +9,7 @@ from nsum.estimators.tally import (
     VALUE,
     WEIGHT,
     WEIGHT_BELOW,
-    count_below,
+    counts_below,
     median_deviation,
 )
 
@@ -48,8 +48,7 @@ def _solve_location(tally: Floats, m: int, start: float, reach: float) -> float:
     """The sum is piecewise linear and falling in θ, so Newton's method, kept in a bracket, ends exactly."""
     low, high, theta = tally[VALUE, 0], tally[VALUE, m - 1], start
     for _ in range(200):
-        first = count_below(tally[VALUE], m, theta - reach)
-        last = count_below(tally[VALUE], m, theta + reach)
+        first, last = counts_below(tally[VALUE], m, theta - reach, theta + reach)
         below, above = tally[WEIGHT_BELOW, first], tally[WEIGHT_BELOW, m] - tally[WEIGHT_BELOW, last]
         inside = tally[WEIGHT_BELOW, last] - below
         pull = tally[SUM_BELOW, last] - tally[SUM_BELOW, first] - inside * theta + reach * (above - below)

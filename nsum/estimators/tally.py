@@ -54,20 +54,36 @@ def accumulate(values: Floats, weights: Floats, tally: Floats) -> int:
 
 
 @leaf
-def count_below(row: Floats, m: int, limit: float) -> int:
-    """How many of the first m entries of a sorted row are below `limit`, by a branch-free search."""
-    base, span = np.uint64(0), np.uint64(m)
+def counts_below(row: Floats, m: int, one: float, other: float) -> tuple[int, int]:
+    """How many of the first m entries of a sorted row are below each limit, by two branch-free searches.
+
+    Each step waits for the one before, so the processor does two searches in nearly the time of one.
+    """
+    first, second, span = np.uint64(0), np.uint64(0), np.uint64(m)
     while span > 1:
         half = span >> np.uint64(1)
-        base = choose(row[base + half] < limit, base + half, base)
+        first = choose(row[first + half] < one, first + half, first)
+        second = choose(row[second + half] < other, second + half, second)
         span -= half
-    return np.int64(base) + (row[base] < limit)
+    return np.int64(first) + (row[first] < one), np.int64(second) + (row[second] < other)
 
 
 @leaf
-def sum_of_lowest(tally: Floats, m: int, units: float) -> float:
-    """The sum of the lowest `units` of weight."""
-    i = max(count_below(tally[WEIGHT_BELOW], m, units) - 1, 0)
+def count_below(row: Floats, m: int, limit: float) -> int:
+    """The same for one limit."""
+    return counts_below(row, m, limit, limit)[0]
+
+
+@leaf
+def _sums_of_lowest(tally: Floats, m: int, few: float, many: float) -> tuple[float, float]:
+    """The sums of the lowest `few` and of the lowest `many` units of weight."""
+    i, j = counts_below(tally[WEIGHT_BELOW], m, few, many)
+    return _sum_into(tally, i, few), _sum_into(tally, j, many)
+
+
+@leaf
+def _sum_into(tally: Floats, begun: int, units: float) -> float:
+    i = np.uint64(max(begun - 1, 0))
     return tally[SUM_BELOW, i] + (units - tally[WEIGHT_BELOW, i]) * tally[VALUE, i]
 
 
@@ -76,7 +92,8 @@ def trimmed_mean(tally: Floats, m: int, lower: float, upper: float) -> float:
     """The mean after dropping ⌊n·lower⌋ units of weight from the bottom and ⌊n·upper⌋ from the top."""
     n = tally[WEIGHT_BELOW, m]
     start, stop = math.floor(n * lower + GUARD), n - math.floor(n * upper + GUARD)
-    return (sum_of_lowest(tally, m, stop) - sum_of_lowest(tally, m, float(start))) / (stop - start)
+    dropped, reached = _sums_of_lowest(tally, m, float(start), stop)
+    return (reached - dropped) / (stop - start)
 
 
 @leaf
@@ -84,8 +101,8 @@ def tail_means(tally: Floats, m: int, share: float) -> tuple[float, float]:
     """The means of the lowest and of the highest max(1, ⌊n·share⌋) units of weight."""
     n = tally[WEIGHT_BELOW, m]
     units = min(n, max(1.0, math.floor(n * share + GUARD)))
-    highest = tally[SUM_BELOW, m] - sum_of_lowest(tally, m, n - units)
-    return sum_of_lowest(tally, m, units) / units, highest / units
+    lowest, rest = _sums_of_lowest(tally, m, units, n - units)
+    return lowest / units, (tally[SUM_BELOW, m] - rest) / units
 
 
 @leaf

@@ -23,7 +23,7 @@ def count_contaminated(share: float, size: int) -> int:
 
 def extremes(rng: np.random.Generator, y: Floats, d: Floats) -> Floats:
     """The paper's: half answer 0 and half their degree. An odd one out goes either way with equal chance."""
-    alternating = np.arange(d.shape[1] + 1) % 2.0
+    alternating = (np.arange(d.shape[1] + 1) % 2).astype(float)
     answers = np.array([alternating[1:], alternating[:-1]])[rng.integers(2, size=len(d))]
     answers *= d
     return answers
