@@ -120,7 +120,7 @@ def _best_sample_value(tally: Floats, m: int, median: float, k: float, logs: Flo
     lowest = at_middle = _objective(tally, m, middle, k, logs, tabled)
     for direction in (-1, 1):
         here, at_here, leap, end = middle, at_middle, 1, 0 if direction < 0 else m - 1
-        while here != end:
+        while here != end and at_here - _most_beyond(tally, here, end, k, logs, tabled) <= lowest + tie:
             there = here + direction * min(leap, abs(end - here))
             at_there = _objective(tally, m, there, k, logs, tabled)
             if m > _FEW_VALUES and at_there < lowest - tie:
@@ -135,6 +135,14 @@ def _best_sample_value(tally: Floats, m: int, median: float, k: float, logs: Flo
             else:
                 leap //= 3 if leap > 2 else 2
     return tally[VALUE, best]
+
+
+@leaf
+def _most_beyond(tally: Floats, here: int, end: int, k: float, logs: Floats, tabled: int) -> float:
+    """How far f can fall between a sample value and one end: only the terms of the values there shrink."""
+    side = np.int64(end > here)
+    weight = abs(tally[WEIGHT_BELOW, end + side] - tally[WEIGHT_BELOW, here + side])
+    return weight * _term(abs(tally[VALUE, end] - tally[VALUE, here]), k, logs, tabled)
 
 
 @leaf
