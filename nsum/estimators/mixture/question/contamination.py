@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammainc, gammaln, xlogy
+import scipy
 
 from nsum.arrays import Floats
 from nsum.estimators.mixture.priors import LEAST_DEGREE_SPREAD
@@ -90,8 +90,9 @@ def too_many(counts: Floats, degrees: Degrees, typical: float, exact: bool, exce
         d = (y + 0.5) / shares
         factor = factor * d
     honest, mean = np.maximum(y - excess, 0), typical * d
-    poisson = (y >= excess) * np.exp(xlogy(honest, mean) - mean - gammaln(honest + 1))
-    return np.where(exact & (y == d), gammainc(honest, mean), factor * poisson)
+    log_poisson = scipy.special.xlogy(honest, mean) - mean - scipy.special.gammaln(honest + 1)
+    poisson = (y >= excess) * np.exp(log_poisson)
+    return np.where(exact & (y == d), scipy.special.gammainc(honest, mean), factor * poisson)
 
 
 def _shares_of_degree(counts: Floats, degrees: Degrees, typical: float) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from nsum.arrays import Floats
 from nsum.estimators.mixture.priors import LARGEST_DEGREE, RULED_OUT, UNUSUAL
@@ -72,7 +72,7 @@ class MixtureFit:
         independent = float(self.influence @ self.influence)
         variance = independent * rows / max(rows - 1, 1) if variance is None else variance
         design_effect = variance / independent if independent > 0 else 1.0
-        quantile = stdtrit(freedom, 0.975)
+        quantile = scipy.special.stdtrit(freedom, 0.975)
         spans = [(self.prevalence, variance, 1.0)]
         spans += [(share, spread * design_effect, reach) for share, spread, reach in self.rivals]
         shares, variances, reaches = np.array(spans).T

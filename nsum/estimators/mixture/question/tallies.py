@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from nsum.arrays import Bools, Floats, Ints
 from nsum.estimators.mixture.priors import (
@@ -148,6 +148,7 @@ def tally(pairs: Pairs, weights: Floats) -> Question | None:
         counts[:2] *= _MOST_CONTACTS / np.maximum(counts[DEGREE], _MOST_CONTACTS)
         counts[ANSWER] = counts[:2].min(axis=0)
     hits, contacts = counts[:2]
+    gammaln = scipy.special.gammaln
     counts[LOG_WAYS] = gammaln(contacts + 1) - gammaln(hits + 1) - gammaln(contacts - hits + 1)
     typical = weighted_median((hits + 0.5) / (contacts + 1), totals)
     exact = pairs.bounded and not pairs.covered

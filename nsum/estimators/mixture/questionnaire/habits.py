@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from nsum.estimators.mixture.priors import FEW, SLIVER, UNUSUAL
 from nsum.estimators.mixture.question.alone import above
@@ -28,7 +28,7 @@ def with_habits(
 
     Anybody may know a few members, and a habit that claims no more would also fit the tail of honest answers.
     """
-    prevalences = expit([each.x[0] for each in candidates]).tolist()
+    prevalences = scipy.special.expit([each.x[0] for each in candidates]).tolist()
     y, d, _, weights = np.hstack([question.counts for question in questions])
     doubts = weights * (y > 0) * (1 - np.concatenate([each.honest for each in candidates])) + TINY
     share = float(np.average((y + SLIVER) / (d + 2 * SLIVER), weights=doubts))

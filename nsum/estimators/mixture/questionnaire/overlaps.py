@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+import scipy
 
 from nsum.arrays import Floats
 from nsum.estimators.mixture.priors import SLIVER, UNUSUAL
@@ -78,9 +78,9 @@ def count_overlaps(questions: Sequence[Question], weights: Floats) -> Overlaps:
     both, asked = (claims * fitted) @ claims.T, (answers * fitted) @ answers.T
     # Groups that overlap may be independent, or go together or apart in any degree.
     independent = asked * np.outer(claimed, claimed)
-    geometric = xlogy(both, independent + TINY) - (both + 1) * np.log1p(independent)
+    geometric = scipy.special.xlogy(both, independent + TINY) - (both + 1) * np.log1p(independent)
     return Overlaps(claimed, both, asked, np.maximum(_log_poisson(both, independent), geometric))
 
 
 def _log_poisson(count: Floats, mean: Floats) -> Floats:
-    return xlogy(count, mean + TINY) - mean - gammaln(count + 1)
+    return scipy.special.xlogy(count, mean + TINY) - mean - scipy.special.gammaln(count + 1)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, log_softmax
+import scipy
 
 from nsum.arrays import Floats
 from nsum.estimators.mixture.priors import CLUSTERS, SLIVER, UNUSUAL
@@ -66,7 +66,7 @@ def weigh_together(
     how plainly it shows those, from 0 to 1.
     """
     gains = [b.evidence - a.evidence for a, b in zip(plain, members, strict=True)]
-    normals = _like_the_others(members, expit(gains))
+    normals = _like_the_others(members, scipy.special.expit(gains))
     own = list(map(_own_candidates, questions, plain, members, normals))
     survey = _Questionnaire(questions, own, count_overlaps(questions, weights), communities)
 
@@ -192,7 +192,7 @@ class _Questionnaire:
         evidence += changes
         # Without communities, members are further behind own contamination than in a lone question.
         total, logs = _posterior(evidence, 2 * UNUSUAL * (1 - self.communities))
-        return _Fit(candidates, logs, total + gain, log_softmax(evidence, axis=1))
+        return _Fit(candidates, logs, total + gain, scipy.special.log_softmax(evidence, axis=1))
 
     def shared_rates(
         self, candidates: Sequence[Candidate], sharing: Floats, rates: Floats | None = None
