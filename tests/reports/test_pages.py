@@ -191,6 +191,19 @@ def test_the_rows_behind_a_warning_sort_and_filter_by_keyboard_and_survive_reloa
     assert "RMSRE" not in page.inner_text("main")
 
 
+def test_back_from_a_sort_keeps_a_warning_that_was_opened_just_before(folder, visit):
+    write_report(estimate(survey_file(folder), method="RoS"), folder / "page.html")
+    page = visit(folder / "page.html")
+    warning = page.locator(".warning", has_text="looks like a code")
+    # A busy browser handles keys ahead of its other tasks, so only microtasks come between these clicks.
+    warning.evaluate("""async (warning) => {
+        for (const control of ["summary", "th button"]) await warning.querySelector(control).click();
+    }""")
+    drawn(page).go_back()
+    assert "sort" not in drawn(page).url
+    assert warning.locator("table").is_visible()
+
+
 def test_saved_data_are_the_results_and_users_text_stays_text(folder, visit):
     result = estimate(survey_file(folder), by="region", method="RoS")
     write_report(result, folder / "page.html")

@@ -38,9 +38,11 @@ const slug = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").repla
 
 document.querySelectorAll("details").forEach((details, place) => {
   const key = `open${place + 1}`;
-  details.addEventListener("toggle", () => changeView({ [key]: details.open ? "yes" : null }, { step: false }));
+  // Its toggle event could come after the reader's next step, and Back would then close it.
+  const record = () => changeView({ [key]: details.open ? "yes" : null }, { step: false });
+  new MutationObserver(record).observe(details, { attributeFilter: ["open"] });
   followers.push((view) => {
-    // A click opens it before its toggle event comes, so only a change of the URL may undo that.
+    // It opens before the URL says so, so only a change of the URL may undo that.
     if (details.dataset.open !== String(view.has(key))) details.open = view.has(key);
     details.dataset.open = view.has(key);
   });
