@@ -91,9 +91,9 @@ def test_the_metrics_are_those_of_the_stored_intervals_and_the_page_shows_them(t
     assert f">{round(row['interval_score'], 3):g}<" in (tmp_path / "report.html").read_text()
 
 
-def test_a_sample_of_members_undoes_low_visibility_and_a_groups_own_degree():
+def test_a_sample_of_members_undoes_low_visibility_and_a_groups_own_degree(tmp_path):
     settings = {"transmission": 0.4, "degree_ratio": 0.7, "members": 300, "sample_size": 1500, "rho": 0.03}
-    options = {"subpopulations": 10, "coverage": False, "estimators": ["RoS", "Generalised"]}
+    options = {"subpopulations": 10, "coverage": False, "estimators": ["RoS", "Generalised"], "out": tmp_path}
     bias = run("groups.spread=0", "groups.homophily=0", **settings, **options).metrics["nb"]
     assert bias.tolist() == pytest.approx([0.4 * 0.7 - 1, 0], abs=0.05)
 
