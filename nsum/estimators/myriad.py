@@ -10,7 +10,7 @@ import numpy as np
 
 from nsum.arrays import Floats
 from nsum.compiled import leaf, vectorized_leaf
-from nsum.estimators.tally import VALUE, WEIGHT, WEIGHT_BELOW, count_below, padded
+from nsum.estimators.tally import VALUE, WEIGHT, WEIGHT_BELOW, count_below, counts_below, padded
 
 # The largest third derivative of log(1 + u²), rounded up.
 _THIRD_DERIVATIVE = 2.915
@@ -170,7 +170,7 @@ def _sag(tally: Floats, m: int, first: int, last: int, k: float, logs: Floats, t
         # Whole numbers: the terms of the two ends stay above their chords too.
         near = tally[WEIGHT_BELOW, last] - tally[WEIGHT_BELOW, first + 1]
         return near * _term(high - low, k, logs, tabled)
-    near = tally[WEIGHT_BELOW, count_below(tally[VALUE], m, high + k)]
-    near -= tally[WEIGHT_BELOW, count_below(tally[VALUE], m, low - k)]
+    start, stop = counts_below(tally[VALUE], m, low - k, high + k)
+    near = tally[WEIGHT_BELOW, stop] - tally[WEIGHT_BELOW, start]
     width = (high - low) / k
     return near * min(width * width / 4, math.log1p((width + 1) ** 2))
