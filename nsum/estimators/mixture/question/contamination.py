@@ -8,7 +8,7 @@ import scipy
 
 from nsum.arrays import Floats
 from nsum.estimators.mixture.priors import LEAST_DEGREE_SPREAD
-from nsum.estimators.mixture.question.densities import ANSWER, DEGREE, density
+from nsum.estimators.mixture.question.densities import ANSWER, DEGREE, density, log_poisson
 
 # "Nobody" counts only beside "everyone", since honest people who live apart from a group say it too.
 # A whole questionnaire can also show the `CLUSTERS` and its own `habits`, which follow these.
@@ -90,8 +90,7 @@ def too_many(counts: Floats, degrees: Degrees, typical: float, exact: bool, exce
         d = (y + 0.5) / shares
         factor = factor * d
     honest, mean = np.maximum(y - excess, 0), typical * d
-    log_poisson = scipy.special.xlogy(honest, mean) - mean - scipy.special.gammaln(honest + 1)
-    poisson = (y >= excess) * np.exp(log_poisson)
+    poisson = (y >= excess) * np.exp(log_poisson(honest, mean))
     return np.where(exact & (y == d), scipy.special.gammainc(honest, mean), factor * poisson)
 
 

@@ -7,6 +7,7 @@ Out of a degree d the answer is beta-binomial, with α = ρ/θ and β = (1 − �
 import math
 
 import numpy as np
+import scipy
 
 from nsum.arrays import Floats
 from nsum.compiled import leaf
@@ -19,6 +20,11 @@ DENSITY, BY_MEAN, BY_SPREAD, BY_MEAN_TWICE, BY_BOTH, BY_SPREAD_TWICE = range(6)
 # Nothing is quite impossible, so that a logarithm or a ratio of densities is always finite.
 TINY = 1e-100
 MEMO_SHAPE = (3, 256, 4)
+
+
+def log_poisson(count: Floats, mean: Floats) -> Floats:
+    """The log probability of a Poisson count."""
+    return scipy.special.xlogy(count, mean + TINY) - mean - scipy.special.gammaln(count + 1)
 
 
 @leaf

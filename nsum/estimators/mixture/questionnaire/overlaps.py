@@ -13,7 +13,7 @@ import scipy
 
 from nsum.arrays import Floats
 from nsum.estimators.mixture.priors import SLIVER, UNUSUAL
-from nsum.estimators.mixture.question.densities import TINY, WEIGHT
+from nsum.estimators.mixture.question.densities import TINY, WEIGHT, log_poisson
 from nsum.estimators.mixture.question.tallies import Question
 
 _EXCLUSIVE = np.linspace(0, 1 - SLIVER, 12)
@@ -65,7 +65,7 @@ class Overlaps:
         """Each pair's log-likelihood ratio, given its strays and the chance that it is exclusive."""
         rows, columns = (np.maximum(self.claimed - strays, 0) for strays in (of_rows, of_columns))
         expected = self.asked * (np.outer(self.claimed, self.claimed) - rows[..., :, None] * columns)
-        ratios = np.exp(_log_poisson(self.both, np.maximum(expected, 0)) - self.otherwise)
+        ratios = np.exp(log_poisson(self.both, np.maximum(expected, 0)) - self.otherwise)
         return np.log1p(exclusive * (ratios - 1)) * (1 - np.eye(len(self.claimed)))
 
 
@@ -79,8 +79,4 @@ def count_overlaps(questions: Sequence[Question], weights: Floats) -> Overlaps:
     # Groups that overlap may be independent, or go together or apart in any degree.
     independent = asked * np.outer(claimed, claimed)
     geometric = scipy.special.xlogy(both, independent + TINY) - (both + 1) * np.log1p(independent)
-    return Overlaps(claimed, both, asked, np.maximum(_log_poisson(both, independent), geometric))
-
-
-def _log_poisson(count: Floats, mean: Floats) -> Floats:
-    return scipy.special.xlogy(count, mean + TINY) - mean - scipy.special.gammaln(count + 1)
+    return Overlaps(claimed, both, asked, np.maximum(log_poisson(both, independent), geometric))
