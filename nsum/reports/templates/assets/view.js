@@ -36,17 +36,15 @@ function element(tag, properties = {}, ...children) {
 
 const slug = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "").slice(0, 80);
 
-document.querySelectorAll("details").forEach((details, place) => {
-  const key = `open${place + 1}`;
-  // Its toggle event could come after the reader's next step, and Back would then close it.
-  const record = () => changeView({ [key]: details.open ? "yes" : null }, { step: false });
-  new MutationObserver(record).observe(details, { attributeFilter: ["open"] });
-  followers.push((view) => {
-    // It opens before the URL says so, so only a change of the URL may undo that.
-    if (details.dataset.open !== String(view.has(key))) details.open = view.has(key);
-    details.dataset.open = view.has(key);
-  });
+// A toggle event could come after the reader's next step, and Back would then close what they had opened.
+const folds = [...document.querySelectorAll("details")].map((details, place) => [`open${place + 1}`, details]);
+const foldWatcher = new MutationObserver(() => {
+  changeView(Object.fromEntries(folds.map(([key, details]) => [key, details.open ? "yes" : null])), { step: false });
 });
+for (const [key, details] of folds) {
+  foldWatcher.observe(details, { attributeFilter: ["open"] });
+  followers.push((view) => details.toggleAttribute("open", view.has(key)));
+}
 
 // A link to a section adds to the view, where a plain anchor would replace it.
 const scrollToSection = () => document.getElementById(currentView().get("at"))?.scrollIntoView();
